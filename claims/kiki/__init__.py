@@ -1,0 +1,1 @@
+"""Sound symbolism: an axis from spiky-looking to round-looking words."""

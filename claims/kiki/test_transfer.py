@@ -1,0 +1,61 @@
+"""The axis inside the network and in the embedding table."""
+
+from numpy.random import Generator
+
+from holdsup import Check, claim, stats
+
+from . import paper
+from .transfer import Transfer
+
+pytestmark = paper.SUITE.mark
+
+
+def check_gap(result: Transfer, check: Check, rng: Generator) -> None:
+    layer, gap, shuffled_labels = result.largest_gap()
+    differ = result.adjectives_differ(rng)
+    check(gap, layer=layer, p_adjectives=differ.p).beats_control(
+        shuffled_labels, also={"the classes differ": differ.significant}
+    )
+
+
+@claim("kiki.transfer.auroc", kind="figure", published=paper.TRANSFER_AUROC)
+def test_nonsense_axis_sorts_real_adjectives(transfer: Transfer, check: Check) -> None:
+    """At the best layer, an axis fitted on invented words sorts real spiky and round adjectives."""
+    check(transfer.auroc, layer=transfer.layer).at_least(0.87)
+
+
+@claim("kiki.transfer.holds", kind="effect", published=paper.TRANSFER)
+def test_transfer_survives_the_layer_search(transfer: Transfer, check: Check, rng: Generator) -> None:
+    """The adjectives' largest gap over the layers beats shuffled labels that get the same search."""
+    check_gap(transfer, check, rng)
+
+
+@claim("kiki.transfer.reverse", kind="figure", published=paper.REVERSE)
+def test_adjective_axis_sorts_invented_words(transfer: Transfer, check: Check) -> None:
+    """At the same layer, an axis fitted on the adjectives sorts the invented words."""
+    auroc = stats.auroc_estimate(transfer.reverse_scores, transfer.pseudowords_spiky)
+    check(auroc, layer=transfer.layer).at_least(0.95)
+
+
+@claim("kiki.null.random_directions", kind="figure", published=paper.RANDOM_DIRECTIONS)
+def test_random_directions_do_worse(transfer: Transfer, check: Check) -> None:
+    """Random directions at the best layer almost never sort the adjectives as well (a p-value)."""
+    check(stats.NullTest(transfer.auroc.value, transfer.random_aurocs), layer=transfer.layer).at_most(0.01)
+
+
+@claim("kiki.null.shuffled_labels", kind="figure", published=paper.SHUFFLED_LABELS)
+def test_shuffled_labels_do_worse(transfer: Transfer, check: Check) -> None:
+    """Axes from shuffled labels at the best layer almost never sort the adjectives as well (a p-value)."""
+    check(stats.NullTest(transfer.auroc.value, transfer.shuffled_aurocs), layer=transfer.layer).at_most(0.01)
+
+
+@claim("kiki.embedding.auroc", kind="figure", published=paper.EMBEDDING_AUROC)
+def test_embedding_table_sorts_real_adjectives(embedding: Transfer, check: Check) -> None:
+    """The same axis sorts the adjectives in the embedding table, with every block skipped."""
+    check(embedding.auroc, layer=0).at_least(0.735)
+
+
+@claim("kiki.embedding.holds", kind="effect", published=paper.EMBEDDING)
+def test_embedding_gap_beats_shuffled_labels(embedding: Transfer, check: Check, rng: Generator) -> None:
+    """The adjectives' gap in the embedding table beats shuffled labels."""
+    check_gap(embedding, check, rng)

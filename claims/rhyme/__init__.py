@@ -1,0 +1,1 @@
+"""Phonetic representations and a rhyming circuit."""

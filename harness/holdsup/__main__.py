@@ -1,0 +1,3 @@
+from holdsup.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""The `check` fixture: from a measurement and a criterion to a verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from holdsup.claiming import Expected
+from holdsup.report.format import NullSummary, Outcome
+from holdsup.stats import ALPHA, Estimate, NullTest
+from holdsup.stats.intervals import sample
+
+
+class Check:
+    """`check(estimate, **details)`, then one criterion: `.at_least`, `.at_most` or `.beats_control`."""
+
+    def __init__(self, expected: Expected | None) -> None:
+        self.expected = expected  # set on a checkpoint for which the paper gives this figure
+        self.outcome: Outcome | None = None
+
+    def __call__(self, measured: Estimate | NullTest | float, **details: Any) -> "Measurement":
+        """Given a null test, the measurement is its p."""
+        if isinstance(measured, NullTest):
+            return Measurement(self, measured.p_estimate(), details, measured)
+        return Measurement(self, measured if isinstance(measured, Estimate) else Estimate(measured), details)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    check: Check
+    estimate: Estimate
+    details: dict[str, Any]
+    test: NullTest | None = None
+
+    def at_least(self, threshold: float) -> None:
+        self._within(threshold, np.inf, f">= {threshold:g}")
+
+    def at_most(self, threshold: float) -> None:
+        self._within(-np.inf, threshold, f"<= {threshold:g}")
+
+    def beats_control(self, test: NullTest | float, also: Mapping[str, bool] | None = None) -> None:
+        """Pass at p <= 0.05, if each named condition in `also` holds too. `test` may be a bare p."""
+        p = test.p if isinstance(test, NullTest) else float(sample(test))
+        unmet = [condition for condition, holds in (also or {}).items() if not holds]
+        self._record(
+            p <= ALPHA and not unmet,
+            test if isinstance(test, NullTest) else None,
+            p=p,
+            criterion=" and ".join([*(also or {}), f"p <= {ALPHA}"]),
+            reason=f"not true that {' and '.join(unmet)}" if unmet else None,
+        )
+
+    def _within(self, low: float, high: float, criterion: str) -> None:
+        if self.check.expected:
+            low, high = self.check.expected.bounds
+            criterion = f"{low:.4g} to {high:.4g}"
+        interval = self.estimate.interval
+        self._record(
+            low - 1e-12 <= self.estimate.value <= high + 1e-12,  # 0.96 - 0.05 is not 0.91 in binary
+            self.test,
+            criterion=criterion,
+            close_call=interval is not None and any(interval[0] <= x <= interval[1] for x in (low, high)),
+        )
+
+    def _record(self, passed: bool, test: NullTest | None, **fields: Any) -> None:
+        if self.check.outcome is not None:
+            raise ValueError("a claim has one criterion, but this one checked twice")
+        sample([self.estimate.value, *(self.estimate.interval or ())])
+        self.check.outcome = Outcome(
+            verdict="pass" if passed else "fail",
+            value=self.estimate.value,
+            interval=self.estimate.interval,
+            n=self.estimate.n,
+            details=_plain(self.details),
+            null=test and _summarise(test),
+            **fields,
+        )
+
+
+def _summarise(test: NullTest) -> NullSummary:
+    counts, edges = np.histogram(test.null.round(9), bins=24)
+    return NullSummary(observed=test.observed, low=edges[0], high=edges[-1], counts=counts.tolist())
+
+
+def _plain(value: Any) -> Any:
+    """Details as JSON values, floats to four significant digits."""
+    match value:
+        case Estimate():
+            return _plain(value.value)
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case float():
+            return float(f"{sample(value):.4g}")
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+    return value

@@ -1,0 +1,78 @@
+"""The `holdsup` command. Each command imports what it needs, so that `--help` answers at once."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from holdsup.errors import InputError
+from holdsup.options import add_options
+
+CLAIM_FAILED, BAD_INPUT, ROW_ERROR, INTERRUPTED = 1, 2, 3, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}: see `{self.prog} --help`")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = _parser().parse_args(argv)
+        return int(vars(arguments).pop("command")(arguments))
+    except InputError as error:
+        print(f"holdsup: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="holdsup", description="Does this published result hold on my model?")
+    parser.add_argument("--version", action="version", version=f"holdsup {version('holdsup')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="measure the claims on models, and write a report", allow_abbrev=False)
+    add_options(run.add_argument)
+    run.add_argument("--strict", action="store_true", help="exit 1 if a figure or an effect fails")
+    run.set_defaults(command=_run)
+
+    listing = commands.add_parser("list", help="show the claims")
+    listing.add_argument("--json", action="store_true", help="as an array of id, kind and statement")
+    listing.add_argument("--suite", action="append", default=[], metavar="S", help="only this paper's claims")
+    listing.set_defaults(command=_list)
+
+    for command in (run, listing):
+        command.add_argument("-k", dest="keyword", default="", metavar="EXPR", help="only claims whose ids match")
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from holdsup.runner import run_claims
+
+    strict = vars(arguments).pop("strict")
+    session = run_claims(vars(arguments))
+    if session.report is None:
+        return INTERRUPTED
+    print(session.summary())
+    if session.refusal:
+        raise InputError(session.refusal)
+    rows = session.report.results
+    if not session.report.complete:
+        return INTERRUPTED
+    if any(row.verdict == "error" for row in rows):
+        return ROW_ERROR
+    return CLAIM_FAILED if strict and any(r.verdict == "fail" and r.kind != "audit" for r in rows) else 0
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    from tabulate import tabulate
+
+    from holdsup.runner import run_claims
+
+    cases = run_claims({"collectonly": True, "suite": arguments.suite, "keyword": arguments.keyword}).cases
+    claims = [{"id": c.claim.id, "kind": c.claim.kind, "statement": c.claim.statement} for c in cases]
+    print(json.dumps(claims, indent=1) if arguments.json else tabulate(claims, headers="keys"))
+    return 0

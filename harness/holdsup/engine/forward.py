@@ -1,0 +1,125 @@
+"""One forward pass through the model's own code, with hooks, leaving out the work that is not needed.
+
+The model builds its own masks, positions, final norm and softcap, so no architecture is written again here.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from holdsup.engine.matmul import linear
+from holdsup.engine.network import Network, Shortcut
+from holdsup.engine.prefix import PrefixCache
+from holdsup.engine.sites import Hook, Site, attach
+
+Hooks = Sequence[tuple[Site, Hook]]
+
+_VOCABULARY_CHUNK = 8192
+
+
+@dataclass(frozen=True)
+class Resume:
+    """Start at block `layer`, whose input is already known."""
+
+    layer: int
+    residual: Tensor
+
+
+class _Finished(Exception):
+    """Unwinds the model's forward method once all has been read."""
+
+
+def logits(
+    net: Network,
+    ids: Tensor,
+    hooks: Hooks = (),
+    *,
+    prefix: PrefixCache | None = None,
+    tokens: Tensor | None = None,
+    resume: Resume | None = None,
+) -> Tensor:
+    """The last position's float32 logits: for the whole vocabulary, or for each row's own `tokens`."""
+    head = net.model.get_output_embeddings()
+    narrow = Shortcut.UNEMBED in net.shortcuts
+    with ExitStack() as stack:
+        unembed = partial(_unembed_last, head, tokens) if narrow else partial(_unembed, head)
+        stack.enter_context(_forward_replaced(head, unembed))
+        if resume:
+            output = (resume.residual, None) if net.tuple_blocks else resume.residual
+            for block in net.anatomy.blocks[: resume.layer]:
+                stack.enter_context(_forward_replaced(block, lambda *_, **__: output))
+        last: Tensor = _call(net, ids, hooks, prefix).logits[:, -1].float()
+    return last if narrow or tokens is None else last.gather(1, tokens)
+
+
+def visit(net: Network, ids: Tensor, hooks: Hooks, *, through: int, prefix: PrefixCache | None = None) -> None:
+    """Run for the sake of the hooks, which need no block past `through`."""
+
+    def finish(_: Tensor) -> None:
+        raise _Finished
+
+    if Shortcut.STOP in net.shortcuts:
+        hooks = [*hooks, (Site("residual", through), finish)]
+    try:
+        _call(net, ids, hooks, prefix)
+    except _Finished:
+        return
+
+
+@torch.inference_mode()
+def _call(net: Network, ids: Tensor, hooks: Hooks, prefix: PrefixCache | None) -> Any:
+    with ExitStack() as stack:
+        for site, hook in hooks:
+            stack.enter_context(attach(net.anatomy, site, hook))
+        if any(site.kind == "pattern" for site, _ in hooks):
+            stack.enter_context(_eager_attention(net.model))
+        if Shortcut.ONEDNN in net.shortcuts:
+            for module, product in net.onednn_products.items():
+                stack.enter_context(_forward_replaced(module, product))
+        cache = {} if prefix is None else {"past_key_values": prefix}
+        return net.model(input_ids=ids, use_cache=prefix is not None, return_dict=True, **cache)
+
+
+def _unembed(head: nn.Linear, hidden: Tensor) -> Tensor:
+    # In chunks, so that a half-precision table is never held whole in float32.
+    hidden = hidden.float().contiguous()
+    scores = torch.cat([linear(hidden, rows.float()) for rows in head.weight.split(_VOCABULARY_CHUNK)], -1)
+    return scores if head.bias is None else scores + head.bias
+
+
+def _unembed_last(head: nn.Linear, tokens: Tensor | None, hidden: Tensor) -> Tensor:
+    last = hidden[:, -1:]
+    if tokens is None:
+        return _unembed(head, last)
+    scores = last.float() @ head.weight[tokens].float().mT
+    return scores if head.bias is None else scores + head.bias[tokens][:, None]
+
+
+@contextmanager
+def _forward_replaced(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    attributes = vars(module)
+    previous = attributes.get("forward")
+    attributes["forward"] = forward
+    try:
+        yield
+    finally:
+        if previous is None:
+            del attributes["forward"]
+        else:
+            attributes["forward"] = previous
+
+
+@contextmanager
+def _eager_attention(model: Any) -> Iterator[None]:
+    """The fused kernels return no attention weights."""
+    previous = model.config._attn_implementation
+    model.set_attn_implementation("eager")
+    try:
+        yield
+    finally:
+        model.set_attn_implementation(previous)

@@ -1,0 +1,72 @@
+"""A loaded model, and the shortcuts that may be taken on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from transformers.pytorch_utils import Conv1D
+
+from holdsup.engine.matmul import has_onednn, linear
+from holdsup.models.anatomy import Anatomy, weight_of
+
+
+class Shortcut(StrEnum):
+    """With none of these, the engine runs the plain forward pass, one prompt at a time."""
+
+    BATCH = "batch"  # prompts of one length run together, with no padding
+    PREFIX = "prefix"  # tokens that all prompts share run once
+    REPLAY = "replay"  # a patched run starts at the patched layer
+    STOP = "stop"  # a run ends at the deepest site that is read
+    UNEMBED = "unembed"  # only the last position, and only the tokens that are needed
+    ONEDNN = "onednn"  # float32 products on a CPU go through oneDNN
+
+
+@dataclass(frozen=True)
+class Network:
+    anatomy: Anatomy
+    shortcuts: frozenset[Shortcut]
+
+    @property
+    def model(self) -> Any:
+        return self.anatomy.model
+
+    @property
+    def device(self) -> torch.device:
+        device: torch.device = self.model.device
+        return device
+
+    @property
+    def layers(self) -> int:
+        return len(self.anatomy.blocks)
+
+    @property
+    def width(self) -> int:
+        return int(self.model.config.get_text_config(decoder=True).hidden_size)
+
+    @cached_property
+    def onednn_products(self) -> dict[torch.nn.Module, Callable[[torch.Tensor], torch.Tensor]]:
+        """A faster forward method for each plain linear layer of the blocks."""
+        modules: list[Any] = [module for block in self.anatomy.blocks for module in block.modules()]
+        return {
+            module: partial(linear, weight=weight_of(module), bias=module.bias)
+            for module in modules
+            if type(module) in (torch.nn.Linear, Conv1D) and has_onednn(module.weight)
+        }
+
+    @cached_property
+    def tuple_blocks(self) -> bool:
+        """Whether a block returns (residual, extras) and not the bare residual."""
+        outputs: list[Any] = []
+        with self.anatomy.blocks[0].register_forward_hook(lambda *call: outputs.append(call[-1])):
+            self.model(torch.zeros(1, 1, dtype=torch.long, device=self.device), use_cache=False)
+        return not isinstance(outputs[0], torch.Tensor)
+
+    def rows_per_batch(self, new_tokens: int, all_tokens: int) -> int:
+        if Shortcut.BATCH not in self.shortcuts:
+            return 1
+        budget = 1024 if self.device.type == "cpu" else 8192
+        # Each row also holds a copy of the prefix's keys, and perhaps logits for the whole vocabulary.
+        return max(1, min(budget // new_tokens, 16 * budget // all_tokens, budget // 2))

@@ -1,0 +1,1 @@
+"""Finding, vetting and loading checkpoints. Nothing here runs a model."""

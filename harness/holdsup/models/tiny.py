@@ -1,0 +1,88 @@
+"""Tiny checkpoints with random weights, built offline: `tiny:FAMILY`."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import wordfreq
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from holdsup.errors import InputError
+
+START, END = "<s>", "</s>"
+
+_CHAT_TEMPLATE = (
+    "{{ bos_token }}{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
+    "{% if add_generation_prompt %}assistant:{% endif %}"
+)
+_SHAPE = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "max_position_embeddings": 256}
+_GATED = {"intermediate_size": 64, "num_key_value_heads": 2}
+# Windows and softcaps are small enough to bite on a short prompt; head size is not width / heads.
+_WINDOWED = {**_GATED, "head_dim": 16, "sliding_window": 4}
+FAMILIES: dict[str, dict[str, Any]] = {
+    "gemma2": {**_WINDOWED, "attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0},
+    "gemma3_text": _WINDOWED,
+    "gpt2": {},
+    "gpt_neox": {"intermediate_size": 64},
+    "llama": _GATED,
+    "mistral": _WINDOWED,
+    "olmo2": _GATED,
+    "phi3": _GATED,
+    "qwen2": _GATED,
+    "qwen3": {**_GATED, "head_dim": 16},
+}
+
+
+def save_tiny(family: str, folder: Path, seed: int) -> None:
+    if family not in FAMILIES:
+        raise InputError(f"unknown model tiny:{family}: choose a family from {', '.join(FAMILIES)}")
+    special = save_tokenizer(_trained_tokenizer(), folder)
+    config = AutoConfig.for_model(family, **_SHAPE, **FAMILIES[family], **special)
+    random_model(config, seed, spread=0.2).save_pretrained(folder)
+
+
+def random_model(config: Any, seed: int, spread: float) -> Any:
+    """Noise goes on every weight: fresh gains of 1 and biases of 0 would hide code that forgets them."""
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.default_generator.manual_seed(seed)
+        model = AutoModelForCausalLM.from_config(config)
+        for weight in model.parameters():
+            weight += spread * torch.randn_like(weight)
+    return model
+
+
+def byte_level(bpe: models.BPE) -> Tokenizer:
+    tokenizer = Tokenizer(bpe)
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    return tokenizer
+
+
+def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> dict[str, Any]:
+    """Write the tokenizer's files, and return the config fields that go with them."""
+    wrapper = PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token=START, eos_token=END, chat_template=_CHAT_TEMPLATE
+    )
+    wrapper.save_pretrained(folder)
+    return {
+        "vocab_size": len(wrapper),
+        "bos_token_id": wrapper.bos_token_id,
+        "eos_token_id": wrapper.eos_token_id,
+        "pad_token_id": None,
+    }
+
+
+@cache
+def _trained_tokenizer() -> Tokenizer:
+    words = wordfreq.top_n_list("en", 3000, ascii_only=True)
+    tokenizer = byte_level(models.BPE())
+    trainer = trainers.BpeTrainer(
+        vocab_size=3000,
+        special_tokens=[START, END],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator((f" {word}" for word in words), trainer)
+    return tokenizer

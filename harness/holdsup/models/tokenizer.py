@@ -1,0 +1,103 @@
+"""Text to ids, with exactly one start token and each word's place known."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+
+SLOT = "<word>"
+
+# Chat templates print today's date, which would change the prompt from one day to the next.
+_FIXED_DATE = datetime(2025, 1, 1)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    ids: tuple[int, ...]
+    span: range  # the positions of the word's own tokens
+
+
+class Tokenizer:
+    def __init__(self, wrapper: Any, saved: Path) -> None:
+        self._wrapper = wrapper
+        # transformers rebuilds parts of the pipeline by class, which can change ids between its releases.
+        self._backend: Any = (
+            tokenizers.Tokenizer.from_file(str(saved)) if saved.is_file() else wrapper.backend_tokenizer
+        )
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        if not self._backend.encode("a word", add_special_tokens=False).ids or len(wrapper) < 10:
+            raise ValueError("it has no vocabulary")
+        self.start_text: str = wrapper.bos_token or wrapper.eos_token
+        if not self.start_text:
+            raise ValueError("it has neither a BOS nor an EOS token to start an input with")
+        self.start: int = self._backend.token_to_id(self.start_text)
+
+    @cached_property
+    def size(self) -> int:
+        return int(self._backend.get_vocab_size())
+
+    def fill(self, template: str, words: Sequence[str]) -> list[Prompt]:
+        """`template` with each word in its `<word>` slot. A space before the slot belongs to the word."""
+        before, _, after = template.partition(SLOT)
+        first = len(before.removesuffix(" "))
+        encodings = self._backend.encode_batch(
+            [before + word + after for word in words], add_special_tokens=False
+        )
+        prompts = []
+        for word, encoding in zip(words, encodings, strict=True):
+            start = () if encoding.ids[0] == self.start else (self.start,)
+            last = len(before) + len(word)
+            own = [i for i, (a, b) in enumerate(encoding.offsets, len(start)) if b > first and a < last]
+            prompts.append(Prompt((*start, *encoding.ids), range(own[0], own[-1] + 1)))
+        return prompts
+
+    def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
+        """Each word's tokens as they stand inside a sentence, leading space included."""
+        # After another word, because SentencePiece adds a second space at the start of a text.
+        return [p.ids[p.span.start : p.span.stop] for p in self.fill(f"a {SLOT}", words)]
+
+    def alone(self, words: Sequence[str], *, start_token: bool = True) -> list[Prompt]:
+        """Each word as a whole input."""
+        start = (self.start,) if start_token else ()
+        return [Prompt(start + ids, range(len(start), len(start + ids))) for ids in self.pieces(words)]
+
+    def single_tokens(self, words: Iterable[str]) -> dict[str, int]:
+        """The words that are one token, in order, with that token."""
+        known = self._spelled
+        candidates = [word for word in words if word in known]
+        pieces = zip(candidates, self.pieces(candidates), strict=True)
+        return {word: ids[0] for word, ids in pieces if len(ids) == 1}
+
+    @cached_property
+    def _spelled(self) -> set[str]:
+        return {text.strip() for text in self.vocabulary}
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """Each token's text, leading space included."""
+        anchor = self._backend.encode("a", add_special_tokens=False).ids
+        skip = len(self._backend.decode(anchor))
+        texts = self._backend.decode_batch([[*anchor, i] for i in range(self.size)], False)
+        return [text[skip:] for text in texts]
+
+    def text(self, ids: Iterable[int]) -> list[str]:
+        """The text of each token. Embedding tables are often padded past the tokenizer's end."""
+        return [self.vocabulary[i] if i < self.size else "" for i in ids]
+
+    def chat(self, question: str, answer_start: str) -> str | None:
+        """The chat template's text with the answer begun, or None if the model has no template."""
+        if not self._wrapper.chat_template:
+            return None
+        rendered = self._wrapper.apply_chat_template(
+            [{"role": "user", "content": question}, {"role": "assistant", "content": answer_start}],
+            tokenize=False,
+            continue_final_message=True,
+            enable_thinking=False,
+            strftime_now=_FIXED_DATE.strftime,
+        )
+        return str(rendered)

@@ -1,0 +1,45 @@
+"""The options of a run, declared once for `holdsup run` and for pytest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DTYPES = ("auto", "float32", "bfloat16", "float16")
+
+
+@dataclass(frozen=True)
+class Options:
+    model: list[str]
+    suite: list[str]
+    quick: bool
+    out: str | None
+    device: str
+    dtype: str
+    seed: str
+    set: list[str]
+    trust_remote_code: bool
+
+    @classmethod
+    def from_namespace(cls, parsed: Any) -> "Options":
+        return cls(**{field.name: getattr(parsed, field.name) for field in fields(cls)})
+
+
+def add_options(add: Callable[..., Any]) -> None:
+    """Values are checked by the run, so that pytest and the CLI refuse them in the same way."""
+    many = {"action": "append", "default": []}
+    add(
+        "--model",
+        metavar="M",
+        help="a Hugging Face id (@revision allowed), a folder, tiny:FAMILY, planted or unplanted; "
+        f"may be repeated (default: {DEFAULT_MODEL})",
+        **many,
+    )
+    add("--suite", metavar="S", help="run only this paper's claims; may be repeated", **many)
+    add("--quick", action="store_true", help="smaller samples, the same thresholds")
+    add("--out", metavar="DIR", help="where the report goes (default: a new folder under reports/)")
+    add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: a GPU if there is one)")
+    add("--dtype", default="auto", help=f"one of {', '.join(DTYPES)}")
+    add("--seed", default="0", metavar="N", help="for samples, nulls and built models (default: 0)")
+    add("--set", metavar="NAME=VALUE", help="change a suite's setting; may be repeated", **many)
+    add("--trust-remote-code", action="store_true", help="let a checkpoint run its own Python code")

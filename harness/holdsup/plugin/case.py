@@ -1,0 +1,81 @@
+"""One claim on one model, from the collected test to its row."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pytest
+
+from holdsup.check import Check
+from holdsup.claiming import Claim, Expected
+from holdsup.errors import InputError, MissingData, NotApplicable, one_line
+from holdsup.report.format import Outcome, Row
+from holdsup.report.privacy import redact
+from holdsup.suite import Suite
+
+if TYPE_CHECKING:
+    from holdsup.model import Model
+
+
+@dataclass
+class Case:
+    claim: Claim
+    suite: Suite
+    model_name: str
+    check: Check | None = None
+
+    def expected(self, model: "Model") -> Expected | None:
+        return self.claim.published.own.get(self.suite.own_checkpoint(model.released_as) or "")
+
+    def require_applicable(self, model: "Model") -> None:
+        if self.claim.own_only and not self.suite.own_checkpoint(model.released_as):
+            raise NotApplicable(f"this claim is only about {', '.join(self.suite.checkpoints)}")
+
+    def row(self, model: "Model", error: BaseException | None) -> Row:
+        outcome, published = self._outcome(error), self.claim.published
+        own = self.suite.own_checkpoint(model.released_as)
+        value, text = published.value, published.text
+        if expected := self.expected(model):
+            printed = expected.printed
+            value, text = (None, "{:g} to {:g}".format(*printed)) if isinstance(printed, tuple) else (printed, None)
+        return Row(
+            claim=self.claim.id,
+            model=redact(self.model_name),
+            kind=self.claim.kind,
+            statement=self.claim.statement,
+            scope="replication" if own else "generalisation",
+            where=published.where,
+            published=value,
+            published_text=text,
+            as_published=outcome.verdict == "fail" and own in published.no_effect_on,
+            **dict(outcome),
+        )
+
+    def _outcome(self, error: BaseException | None) -> Outcome:
+        match error:
+            case None if self.check and self.check.outcome:
+                return self.check.outcome
+            case None:
+                return Outcome(verdict="error", reason="the claim checked nothing")
+            case NotApplicable():
+                return Outcome(verdict="not_applicable", reason=redact(str(error)))
+            case MissingData() | pytest.skip.Exception():
+                return Outcome(verdict="skipped", reason=redact(str(error)))
+            case InputError():
+                return Outcome(verdict="error", reason=redact(str(error)))
+        return Outcome(verdict="error", reason=redact(one_line(error)))
+
+
+CASE = pytest.StashKey[Case]()
+
+
+def claim_of(node: pytest.Item) -> Claim | None:
+    marks = node.iter_markers("replicate")
+    return next((arg for mark in marks for arg in mark.args if isinstance(arg, Claim)), None)
+
+
+def suite_of(node: pytest.Item, claim: Claim) -> Suite:
+    mark = node.get_closest_marker("holdsup_suite")
+    if mark is None or not claim.id.startswith(f"{mark.args[0].name}."):
+        raise ValueError(f"{claim.id} needs `pytestmark = SUITE.mark` in its file, and that suite's name in front")
+    suite: Suite = mark.args[0]
+    return suite

@@ -1,0 +1,47 @@
+"""The fixtures that claims and experiments ask for."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pytest
+
+from holdsup.check import Check
+from holdsup.plugin.case import CASE
+from holdsup.plugin.session import SESSION
+from holdsup.run import Run
+
+if TYPE_CHECKING:
+    from holdsup.model import Model
+
+
+@pytest.fixture(scope="session")
+def holdsup_run(pytestconfig: pytest.Config) -> Run:
+    """The run in progress."""
+    run = pytestconfig.stash[SESSION].run
+    if run is None:
+        pytest.fail("holdsup's fixtures serve only claims: mark this test with @claim", pytrace=False)
+    return run
+
+
+@pytest.fixture(scope="session")
+def model(request: pytest.FixtureRequest, holdsup_run: Run) -> Iterator["Model"]:
+    """Each `--model` in turn. Its weights load on first use, and are freed before the next one's."""
+    handle = holdsup_run.models[request.param]
+    yield handle
+    handle.unload()
+
+
+@pytest.fixture
+def check(request: pytest.FixtureRequest, model: "Model") -> Check:
+    """Gives a claim its verdict: `check(estimate).at_least(0.87)`."""
+    case = request.node.stash[CASE]
+    case.check = Check(case.expected(model))
+    checker: Check = case.check
+    return checker
+
+
+@pytest.fixture
+def rng(request: pytest.FixtureRequest, holdsup_run: Run) -> np.random.Generator:
+    """A generator of this claim's own, seeded by `--seed`."""
+    return holdsup_run.rng(f"claim {request.node.stash[CASE].claim.id}")

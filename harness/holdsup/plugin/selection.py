@@ -1,0 +1,64 @@
+"""Which claims run, and in what order."""
+
+import difflib
+from collections.abc import Sequence
+
+import pytest
+from _pytest.mark.expression import Expression  # the grammar of -k and -m has no public name
+
+from holdsup.errors import InputError
+from holdsup.plugin.case import CASE, Case
+
+
+def wants_claims(config: pytest.Config) -> bool:
+    """Claims download and run real models, so they run only when `-m replicate` or `--model` asks."""
+    if config.option.model:
+        return True
+    marks = _compile(config.option.markexpr)
+    return "replicate" in marks.idents() and marks.evaluate(lambda name, /, **_: name == "replicate")
+
+
+def select(items: Sequence[pytest.Item], suites: Sequence[str], keyword: str) -> list[pytest.Item]:
+    """The items that `--suite` and `-k` choose. For a claim, `-k` sees its id and nothing else."""
+    cases = [item.stash[CASE] for item in items if CASE in item.stash]
+    known = sorted({case.suite.name for case in cases})
+    for name in suites:
+        if name not in known:
+            raise InputError(f"unknown suite {name!r}: choose from {', '.join(known)}")
+    names = {item: item.stash[CASE].claim.id if CASE in item.stash else item.name for item in items}
+    expression = _compile(keyword)
+    for term in sorted(expression.idents()):
+        if not any(term.lower() in name.lower() for name in names.values()):
+            near = difflib.get_close_matches(term, list(names.values()), n=1)
+            hint = f"did you mean {near[0]}?" if near else "see `holdsup list`"
+            raise InputError(f"no claim matches {term!r}: {hint}")
+
+    def chosen(item: pytest.Item) -> bool:
+        if suites and CASE in item.stash and item.stash[CASE].suite.name not in suites:
+            return False
+        return not keyword.strip() or expression.evaluate(lambda term, /, **_: term.lower() in names[item].lower())
+
+    selected = [item for item in items if chosen(item)]
+    if not selected:
+        raise InputError("-k and --suite leave no claim to run: see `holdsup list`")
+    return selected
+
+
+def in_run_order(items: Sequence[pytest.Item]) -> list[pytest.Item]:
+    """Model by model, so that each is loaded once; then in each paper's own order."""
+    cases = [item.stash[CASE] for item in items if CASE in item.stash]
+    models = list(dict.fromkeys(case.model_name for case in cases))
+
+    def place(case: Case) -> tuple[int, str, int]:
+        sections = case.suite.sections
+        section = case.claim.id.split(".")[1]
+        return models.index(case.model_name), case.suite.name, (*sections, section).index(section)
+
+    return sorted(items, key=lambda item: place(item.stash[CASE]) if CASE in item.stash else (-1, "", 0))
+
+
+def _compile(text: str) -> Expression:
+    try:
+        return Expression.compile(text)
+    except SyntaxError as error:
+        raise InputError(f"cannot read {text!r} ({error.msg}): join parts of ids with and, or, not") from None

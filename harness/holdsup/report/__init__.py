@@ -1,0 +1,1 @@
+"""Results as stored files and as text. Nothing here needs a model."""

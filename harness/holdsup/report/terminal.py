@@ -1,0 +1,21 @@
+"""The summary that ends a run."""
+
+from tabulate import tabulate
+
+from holdsup.report import wording
+from holdsup.report.format import Report
+
+
+def render_summary(report: Report) -> str:
+    lines = []
+    for model in report.models:
+        rows = [row for row in report.results if row.model == model.name]
+        claims = [row for row in rows if row.kind != "audit"]
+        audits = [row for row in rows if row.kind == "audit"]
+        for heading, group in ((model.name, claims), (f"{model.name}, audits", audits)):
+            if group:
+                table = tabulate(map(wording.cells, group), wording.COLUMNS, disable_numparse=True)
+                lines += [f"{heading}: {wording.tally(group)}", "", *table.split("\n"), ""]
+        if reasons := wording.reasons(rows):
+            lines += [*reasons, ""]
+    return "\n".join(map(wording.printable, lines + wording.caveats(report))).rstrip()

@@ -1,0 +1,58 @@
+"""Tests against a simulated null."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from holdsup.arrays import Floats, Ints
+from holdsup.stats.intervals import Estimate, sample
+
+DRAWS = 2000
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class NullTest:
+    """A statistic beside its draws under the null. Larger counts as more extreme."""
+
+    observed: float
+    null: Floats
+
+    @property
+    def p(self) -> float:
+        return (self._as_extreme + 1) / (self.null.size + 1)
+
+    @property
+    def significant(self) -> bool:
+        return self.p <= ALPHA
+
+    def p_estimate(self) -> Estimate:
+        """p, with Clopper and Pearson's interval for the error that comes of a finite number of draws."""
+        low, high = scipy.stats.binomtest(self._as_extreme, self.null.size).proportion_ci()
+        return Estimate(self.p, (float(low), float(high)), self.null.size)
+
+    @property
+    def _as_extreme(self) -> int:
+        observed, null = sample(self.observed), sample(self.null)
+        # A tie counts against the claim, also when rounding has split it.
+        return int((null >= observed - 1e-9 * np.abs(null).max()).sum())
+
+
+def permutations(n: int, rng: np.random.Generator, draws: int = DRAWS) -> Ints:
+    """(draws, n): each row is a shuffle of 0..n-1."""
+    return rng.permuted(np.tile(np.arange(n), (draws, 1)), axis=1)
+
+
+def sign_flip_test(differences: ArrayLike, rng: np.random.Generator) -> NullTest:
+    """Whether paired differences are positive on average."""
+    x = sample(differences)
+    return NullTest(float(x.mean()), rng.choice([-1.0, 1.0], (DRAWS, x.size)) @ x / x.size)
+
+
+def matching_test(scores: ArrayLike, rng: np.random.Generator) -> NullTest:
+    """Whether items suit their own partners best. `scores[i, j]` scores item i against partner j."""
+    table = sample(scores)
+    shuffled = table[np.arange(len(table)), permutations(len(table), rng)]
+    return NullTest(float(table.diagonal().mean()), shuffled.mean(1))

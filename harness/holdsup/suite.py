@@ -1,0 +1,60 @@
+"""A suite: one paper's checkpoints, settings and experiments."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+from pydantic import BaseModel, ConfigDict
+
+
+class Settings(BaseModel):
+    """Subclass this with a suite's typed settings. `--set NAME=VALUE` changes them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str  # its claims' ids start with this
+    title: str
+    citation: str
+    checkpoints: tuple[str, ...]  # the paper's own
+    settings: type[Settings]
+    quick: Mapping[str, Any] = field(default_factory=dict)  # the settings that `--quick` makes smaller
+    sections: tuple[str, ...] = ()  # the second parts of the claims' ids, in the report's order
+    readings: tuple[str, ...] = ()  # where the method is our reading of the paper and not its text
+
+    @property
+    def mark(self) -> pytest.MarkDecorator:
+        """A file of claims names its suite with `pytestmark = SUITE.mark`."""
+        return pytest.mark.holdsup_suite(self)
+
+    @property
+    def version(self) -> str:
+        """A hash of the code in the folder where the suite's settings are defined."""
+        files = sorted(Path(inspect.getfile(self.settings)).parent.glob("*.py"))
+        return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:12]
+
+    def own_checkpoint(self, hub_id: str | None) -> str | None:
+        return next((own for own in self.checkpoints if own.lower() == (hub_id or "").lower()), None)
+
+    def experiment(self, function: Callable[..., Any]) -> Any:
+        """A fixture that runs `function` once for each model, and saves its result beside the report.
+
+        The parameters `settings` and `rng` get this suite's settings and a generator of the experiment's own.
+        All others name fixtures: `model`, stimuli, or earlier experiments.
+        """
+        needed = [name for name in inspect.signature(function).parameters if name not in ("settings", "rng")]
+
+        def run_once(request: pytest.FixtureRequest, holdsup_run: Any, **fixtures: Any) -> Any:
+            return holdsup_run.run_experiment(self, request.fixturename, function, fixtures)
+
+        names = dict.fromkeys(["request", "holdsup_run", "model", *needed])
+        parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
+        vars(run_once).update(__signature__=inspect.Signature(parameters))
+        run_once.__doc__ = function.__doc__
+        return pytest.fixture(run_once, scope="session")
