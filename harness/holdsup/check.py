@@ -48,7 +48,7 @@ class Measurement:
             test if isinstance(test, NullTest) else None,
             p=p,
             criterion=" and ".join([*(also or {}), f"p <= {ALPHA}"]),
-            reason=f"not true that {' and '.join(unmet)}" if unmet else None,
+            reason=f"unmet: {'; '.join(unmet)}" if unmet else None,
         )
 
     def _within(self, low: float, high: float, criterion: str) -> None:

@@ -23,13 +23,7 @@ class Model:
     """A causal language model: a Hugging Face id, a local folder, `tiny:FAMILY`, `planted` or `unplanted`."""
 
     def __init__(
-        self,
-        name: str,
-        *,
-        device: str = "auto",
-        dtype: str = "auto",
-        seed: int = 0,
-        trust_remote_code: bool = False,
+        self, name: str, *, device: str = "auto", dtype: str = "auto", seed: int = 0, trust_remote_code: bool = False
     ) -> None:
         self.name = name
         self.device = choose_device(device)
@@ -102,7 +96,7 @@ class Model:
         prompts = self.tokenizer.alone(words, start_token=start_token)
         found = {}
         if 0 in layers:
-            found[0] = np.stack([self.embeddings(p.ids[p.span.start :]).mean(0) for p in prompts])
+            found[0] = np.stack([self.embeddings(p.word_ids).mean(0) for p in prompts])
         if deeper := [layer for layer in layers if layer]:
             vectors = read.word_vectors(self.network, prompts, [layer - 1 for layer in deeper])
             found.update(zip(deeper, vectors, strict=True))

@@ -1,7 +1,9 @@
 """The kinds of stimuli that experiments take. Each knows where it came from, for the report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from holdsup.arrays import Bools
 from holdsup.report.format import DataSource
@@ -52,8 +54,18 @@ class Lexicon(Stimuli):
     entries: Mapping[str, Pronunciation]
     ranks: Mapping[str, int]  # place among all English words by frequency, from 0
 
+    def rhyme_table(self, words: Sequence[str], answers: Sequence[str]) -> Bools:
+        """(words, answers): whether the answer, as a model wrote it, is another word with the word's rhyme."""
+        said = [answer.strip().lower() for answer in answers]
+        return _equal([self._rhyme(w) for w in words], [self._rhyme(a) for a in said]) & ~_equal(words, said)
+
     def rhymes(self, word: str, answer: str) -> bool:
-        """Whether `answer`, as a model wrote it, is another word with the rhyme of `word`."""
-        answer = answer.strip().lower()
-        known = self.entries.get(answer)
-        return answer != word and known is not None and known.rhyme == self.entries[word].rhyme
+        return bool(self.rhyme_table([word], [answer]).item())
+
+    def _rhyme(self, word: str) -> str:
+        """An unknown word rhymes with nothing but itself."""
+        return " ".join(self.entries[word].rhyme) if word in self.entries else f"?{word}"
+
+
+def _equal(rows: Sequence[str], columns: Sequence[str]) -> Bools:
+    return np.asarray(np.array(rows)[:, None] == np.array(columns))

@@ -28,6 +28,11 @@ class Patching:
     corrupt: Floats  # (pairs, tokens)
     patched: Floats  # (components, pairs, tokens)
 
+    def gains_and_gaps(self) -> tuple[Floats, Floats]:
+        """In the first token's logit minus the second's: patched minus corrupt, and clean minus corrupt."""
+        clean, corrupt, patched = (x[..., 0] - x[..., 1] for x in (self.clean, self.corrupt, self.patched))
+        return patched - corrupt, clean - corrupt
+
 
 def patch(
     net: Network, clean: Sequence[Prompt], corrupt: Sequence[Prompt], tokens: Ints, components: Sequence[Component]

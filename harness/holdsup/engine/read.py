@@ -55,9 +55,7 @@ def top_tokens(net: Network, prompts: Sequence[Prompt], k: int, edits: Sequence[
     return best
 
 
-def token_logits(
-    net: Network, prompts: Sequence[Prompt], tokens: Ints, edits: Sequence[Edit] = ()
-) -> Floats:
+def token_logits(net: Network, prompts: Sequence[Prompt], tokens: Ints, edits: Sequence[Edit] = ()) -> Floats:
     """The next-token logits of `tokens`, which has a row for each prompt."""
     found = np.empty(tokens.shape, np.float32)
     for batch in batches(net, prompts, "logits", edits):

@@ -114,13 +114,10 @@ class Checkpoint:
 
     def _refuse_unsupported(self) -> None:
         config, kind = self.config, self.config.model_type
-        has_causal_class = (
-            kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-            or "AutoModelForCausalLM" in getattr(config, "auto_map", {})
+        has_causal_class = kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES or "AutoModelForCausalLM" in getattr(
+            config, "auto_map", {}
         )
-        encoder = kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(
-            config, "is_decoder", False
-        )
+        encoder = kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
         saved_as = (config.architectures or [kind])[0]
         if not has_causal_class or encoder or config.is_encoder_decoder or _OTHER_TASK.search(saved_as):
             raise InputError(

@@ -13,10 +13,7 @@ from holdsup.errors import InputError, one_line
 NAME_FORMS = "a Hugging Face id, a local folder, tiny:FAMILY, planted or unplanted"
 
 # Name -> a function of (folder, seed) that writes an ordinary checkpoint.
-_CONTROLS = {
-    "planted": "holdsup.fixtures.planted:save_planted",
-    "unplanted": "holdsup.fixtures.planted:save_unplanted",
-}
+_CONTROLS = {"planted": "holdsup.fixtures.planted:save_planted", "unplanted": "holdsup.fixtures.planted:save_unplanted"}
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ class Prompt:
     ids: tuple[int, ...]
     span: range  # the positions of the word's own tokens
 
+    @property
+    def word_ids(self) -> tuple[int, ...]:
+        return self.ids[self.span.start : self.span.stop]
+
 
 class Tokenizer:
     def __init__(self, wrapper: Any, saved: Path) -> None:
@@ -45,9 +49,7 @@ class Tokenizer:
         """`template` with each word in its `<word>` slot. A space before the slot belongs to the word."""
         before, _, after = template.partition(SLOT)
         first = len(before.removesuffix(" "))
-        encodings = self._backend.encode_batch(
-            [before + word + after for word in words], add_special_tokens=False
-        )
+        encodings = self._backend.encode_batch([before + word + after for word in words], add_special_tokens=False)
         prompts = []
         for word, encoding in zip(words, encodings, strict=True):
             start = () if encoding.ids[0] == self.start else (self.start,)
@@ -59,7 +61,7 @@ class Tokenizer:
     def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
         """Each word's tokens as they stand inside a sentence, leading space included."""
         # After another word, because SentencePiece adds a second space at the start of a text.
-        return [p.ids[p.span.start : p.span.stop] for p in self.fill(f"a {SLOT}", words)]
+        return [prompt.word_ids for prompt in self.fill(f"a {SLOT}", words)]
 
     def alone(self, words: Sequence[str], *, start_token: bool = True) -> list[Prompt]:
         """Each word as a whole input."""

@@ -63,9 +63,7 @@ def _statement(row: Row) -> str:
 
 def _method_section(report: Report) -> list[str]:
     versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
-    models = [
-        [m.name, m.revision or "", m.weights_sha256, m.dtype, m.device, m.start_token] for m in report.models
-    ]
+    models = [[m.name, m.revision or "", m.weights_sha256, m.dtype, m.device, m.start_token] for m in report.models]
     blocks = [
         "## How this was measured",
         escape(f"{report.created:%Y-%m-%d %H:%M} UTC, seed {report.seed}. {versions}."),

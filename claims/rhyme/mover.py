@@ -1,0 +1,139 @@
+"""Find the head that carries a word's sound to the answer, by activation patching."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+import holdsup
+from holdsup import Floats, Lexicon, NotApplicable, stats
+
+from .paper import EXAMPLES, SUITE, TRIO, RhymeSettings
+from .task import Task
+
+LEADERS = 5
+FEWEST_RANKING_PAIRS, FEWEST_SCORING_PAIRS = 2, 8
+
+Pair = tuple[str, str]  # the clean word and the corrupt one
+
+
+@dataclass(frozen=True)
+class Mover:
+    ranking_pairs: list[Pair]
+    head_effects: Floats  # (layers, heads), on the ranking pairs
+    mlp_effects: Floats  # (layers,), likewise
+    leaders: list[tuple[int, int]]  # the mover, the rest of the trio, then the next best
+    scoring_pairs: list[Pair]
+    gains: Floats  # (leaders, scoring pairs): patched minus corrupt logit difference
+    gaps: Floats  # (scoring pairs,): clean minus corrupt
+    noise_floor: float  # the effect's size when a run is patched with itself
+    example_effect: float | None  # on the paper's one pair, if the model rhymes both words
+
+    @property
+    def head(self) -> holdsup.Head:
+        return holdsup.Head(*self.leaders[0])
+
+    @property
+    def trio(self) -> list[holdsup.Head]:
+        return [holdsup.Head(*head) for head in self.leaders[:3]]
+
+    @property
+    def runner_up(self) -> int:
+        """Its place among the leaders. Chosen on the scoring pairs, which can only count against the mover."""
+        return 1 + int(self.gains[1:].mean(1).argmax())
+
+    def effect(self, leader: int = 0) -> stats.Estimate:
+        return stats.ratio_of_means(self.gains[leader], self.gaps)
+
+
+@dataclass(frozen=True)
+class Attention:
+    words: list[str]
+    tokens: list[str]  # the first word's prompt
+    position: int  # the word's
+    pattern: Floats  # (words, positions), from the last token
+
+    @property
+    def on_word(self) -> Floats:
+        return self.pattern[:, self.position]
+
+    @property
+    def on_rival(self) -> Floats:
+        """For each word, the most that any other token gets, the start token aside."""
+        return np.asarray(np.delete(self.pattern, [0, self.position], axis=1).max(1, initial=0))
+
+
+def measure_mover(model: holdsup.Model, task: Task, lexicon: Lexicon, settings: RhymeSettings) -> Mover:
+    """Rank every head on some pairs of words, and score the leaders on others."""
+    task.require_rhyming()
+    heads = model.heads
+    named = settings.heads or (TRIO if SUITE.own_checkpoint(model.released_as) else [])
+    if absent := [head for head in named if head not in heads]:
+        raise NotApplicable("the model has no layer {} head {}".format(*absent[0]))
+    answers = {w: int(token) for w, token, ok in zip(task.words, task.tokens, task.rhymed, strict=True) if ok}
+    ranking, scoring = _split(_pair_up(list(answers), lexicon), settings)
+
+    def patch(pairs: list[Pair], components: Sequence[holdsup.Head | holdsup.Mlp]) -> tuple[Floats, Floats]:
+        clean, corrupt = (model.tokenizer.fill(task.prompt, words) for words in zip(*pairs, strict=True))
+        tokens = np.array([[answers[word] for word in pair] for pair in pairs])
+        return model.patch(clean, corrupt, tokens, components).gains_and_gaps()
+
+    gains, gaps = patch(ranking, [*heads, *map(holdsup.Mlp, range(model.layers))])
+    head_effects, mlp_effects = np.split(gains.mean(1) / gaps.mean(), [len(heads)])
+    ranked = [heads[i] for i in np.argsort(-head_effects, kind="stable")]
+    leaders = [holdsup.Head(*head) for head in dict.fromkeys([*named, *ranked[:LEADERS]])]
+    gains, gaps = patch(scoring, leaders)
+
+    corrupt = model.tokenizer.fill(task.prompt, [word for _, word in scoring])
+    tokens = np.array([[answers[word] for word in pair] for pair in scoring])
+    unchanged, _ = model.patch(corrupt, corrupt, tokens, leaders[:2]).gains_and_gaps()
+    return Mover(
+        ranking_pairs=ranking,
+        head_effects=head_effects.reshape(model.layers, -1),
+        mlp_effects=mlp_effects,
+        leaders=list(leaders),
+        scoring_pairs=scoring,
+        gains=gains,
+        gaps=gaps,
+        noise_floor=float(np.abs(unchanged).mean() / gaps.mean()),
+        example_effect=_example_effect(model, task, lexicon, leaders[0]),
+    )
+
+
+def measure_attention(model: holdsup.Model, task: Task, mover: Mover) -> Attention:
+    """Where the mover looks from the last token, for the words of the scoring pairs."""
+    words = [word for pair in mover.scoring_pairs for word in pair]
+    prompts = model.tokenizer.fill(task.prompt, words)
+    pattern = model.attention(prompts, [mover.head])[0]
+    return Attention(words, model.tokenizer.text(prompts[0].ids), prompts[0].span.start, pattern)
+
+
+def _pair_up(words: list[str], lexicon: Lexicon) -> list[Pair]:
+    """Pairs whose vowels differ. No word is used twice, so the pairs are independent."""
+    pairs, waiting = [], list[str]()
+    for word in words:
+        if waiting and lexicon.entries[waiting[0]].vowel != lexicon.entries[word].vowel:
+            pairs.append((waiting.pop(0), word))
+        else:
+            waiting.append(word)
+    return pairs
+
+
+def _split(pairs: list[Pair], settings: RhymeSettings) -> tuple[list[Pair], list[Pair]]:
+    needed = FEWEST_RANKING_PAIRS + FEWEST_SCORING_PAIRS
+    if len(pairs) < needed:
+        raise NotApplicable(f"the words that the model rhymes make {len(pairs)} pairs, and {needed} are needed")
+    # With too few for both, each gets its share.
+    share = len(pairs) * settings.ranking_pairs // (settings.ranking_pairs + settings.scoring_pairs)
+    ranking = max(FEWEST_RANKING_PAIRS, min(settings.ranking_pairs, share, len(pairs) - FEWEST_SCORING_PAIRS))
+    return pairs[:ranking], pairs[ranking:][: settings.scoring_pairs]
+
+
+def _example_effect(model: holdsup.Model, task: Task, lexicon: Lexicon, head: holdsup.Head) -> float | None:
+    clean, corrupt = model.tokenizer.fill(task.prompt, list(EXAMPLES))
+    if len(clean.ids) != len(corrupt.ids) or not all(lexicon.rhymes(*pair) for pair in task.examples.items()):
+        return None
+    gains, gaps = model.patch([clean], [corrupt], task.example_tokens[None], [head]).gains_and_gaps()
+    return float(gains[0, 0] / gaps[0])

@@ -1,0 +1,75 @@
+"""McLaughlin, Khurana and Merullo 2025: its checkpoint and what it printed."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from holdsup import Expected, Published, Settings, Suite
+
+LLAMA = "meta-llama/Llama-3.2-1B-Instruct"
+TRIO = [(12, 13), (14, 21), (14, 22)]  # (layer, head); the paper writes the first as H13L12
+EXAMPLES = {"clean": "keen", "track": "back"}
+
+
+def _parse_heads(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    heads = [part.strip().split(".") for part in value.split(",")]
+    if not re.fullmatch(r"(\s*\d+\.\d+\s*(,|$)){3}", value) or len(set(map(tuple, heads))) != 3:
+        raise ValueError("give three heads as LAYER.HEAD with the mover first, such as 12.13,14.21,14.22")
+    return heads
+
+
+class RhymeSettings(Settings):
+    prompt: str = "auto"  # the first that works; or paper, examples, chat, or a text with <word> in it
+    heads: Annotated[tuple[tuple[int, int], ...], BeforeValidator(_parse_heads)] = ()  # in place of the top three
+    probe_words_per_dimension: float = Field(5742 / 2048, ge=0.5, le=20)
+    task_words: int = Field(1500, ge=20)  # at most; there may be fewer
+    ranking_pairs: int = Field(16, ge=2)
+    scoring_pairs: int = Field(64, ge=8)
+
+    @field_validator("prompt")
+    @classmethod
+    def _has_one_slot(cls, prompt: str) -> str:
+        if prompt not in ("auto", "paper", "examples", "chat") and prompt.count(" <word>") != 1:
+            raise ValueError("give auto, paper, examples, chat, or a text with one <word> after a space")
+        return prompt
+
+
+SUITE = Suite(
+    name="rhyme",
+    title="I Have No Mouth, and I Must Rhyme",
+    citation='McLaughlin, Khurana and Merullo 2025, "I Have No Mouth, and I Must Rhyme: Uncovering Internal '
+    'Phonetic Representations in LLaMA 3.2", arXiv 2508.02527.',
+    checkpoints=(LLAMA,),
+    settings=RhymeSettings,
+    quick={"task_words": 400, "ranking_pairs": 8, "scoring_pairs": 32},
+    sections=("probe", "task", "mover"),
+    readings=(
+        "The paper names no metric, split or word count for its probe. Accuracy here is exact match on the "
+        "training words, the only reading tried that can give its 42% for random embeddings. The words are the "
+        "most frequent single-token ones, 2.8 for each embedding dimension (5,742 at 2,048).",
+        "The probe is logistic, on standardised inputs, with an L2 penalty at C = 100. It is held out on the "
+        "next 1,000 words, and its control shuffles their embeddings among them.",
+        "Task words are single tokens of one syllable among wordfreq's top 5,000, and not in any prompt. A rhyme "
+        "is another word with the same sounds from the last stressed vowel on, by first pronunciations.",
+        "The paper's checkpoint gets the paper's prompt. Other models get the first of that prompt, three "
+        "examples and the chat template whose top token rhymes for 15% of 100 calibration words.",
+        "Patching pairs words that the model rhymes and whose vowels differ, and no word is used twice. The "
+        "effect is mean(patched - corrupt) / mean(clean - corrupt), exact, with the head patched at every position.",
+        "Heads are ranked on one set of pairs, and the five leaders are scored on others. The runner-up is the "
+        "best of the other leaders there.",
+    ),
+)
+
+PROBE_ACCURACY = Published("§2", 0.96, own={LLAMA: Expected(0.96, 0.05)})
+PROBE_MARGIN = Published("§2", 0.54, "0.96 - 0.42")
+PROBE = Published("§2")
+TASK_EXAMPLES = Published("§3", 1, "clean: keen, track: back")
+TASK = Published("§2")
+MOVER_IDENTITY = Published("§3", 1, "layer 12, head 13")
+MOVER_EFFECT = Published("§3, Fig. 7", 0.48, own={LLAMA: Expected(0.48, 0.10)})
+MOVER_DOMINANCE = Published("§3", 0.19 / 0.48, "0.19 / 0.48")
+MOVER = Published("§3")
+ATTENTION = Published("Fig. 3")

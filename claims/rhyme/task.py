@@ -1,0 +1,111 @@
+"""Find a prompt with which the model rhymes, and the words that it rhymes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+import holdsup
+from holdsup import Bools, Floats, Ints, Lexicon, NotApplicable, stats
+
+from .paper import EXAMPLES, SUITE, RhymeSettings
+
+COMMON = 5000  # wordfreq's most frequent words stand in for the paper's Oxford 5000
+CALIBRATION_WORDS, FEWEST_TASK_WORDS = 100, 20
+QUALIFYING_RATE = 0.15
+
+
+@dataclass(frozen=True)
+class Task:
+    prompt_name: str
+    prompt: str  # the first that qualifies, or else the best
+    calibration: dict[str, float]  # each prompt that was tried, with its rate
+    reserved: list[str]  # the calibration words and the prompts' own, which nothing else may use
+    words: list[str]
+    tokens: Ints  # the top token for each word
+    answers: list[str]
+    rhymed: Bools
+    rates_against_other_words: Floats
+    examples: dict[str, str]  # the paper's two words, with their answers
+    example_tokens: Ints
+
+    @property
+    def qualifies(self) -> bool:
+        return self.calibration[self.prompt_name] >= QUALIFYING_RATE
+
+    def require_rhyming(self) -> None:
+        if not self.qualifies:
+            raise NotApplicable(
+                f"the model cannot rhyme: its best prompt gives {self.calibration[self.prompt_name]:.0%} of the "
+                f"calibration words a rhyme, and {QUALIFYING_RATE:.0%} is needed"
+            )
+
+
+def measure_task(
+    model: holdsup.Model,
+    lexicon: Lexicon,
+    rhyme_prompts: dict[str, tuple[str, ...]],
+    settings: RhymeSettings,
+    rng: np.random.Generator,
+) -> Task:
+    """The top token after the rhyme prompt, for common words of one syllable."""
+    prompts = _candidates(model, rhyme_prompts, settings)
+    own_words = set(re.findall("[a-z]+", " ".join(prompts.values()).lower()))
+    common = [w for w, sounds in lexicon.entries.items() if lexicon.ranks[w] < COMMON and sounds.syllables == 1]
+    # Shuffled before any filter, so that different models get much the same words.
+    shuffled = [common[i] for i in rng.permutation(len(common))]
+    usable = single_token_words(model, prompts.values(), [w for w in shuffled if w not in own_words])
+    if len(usable) < CALIBRATION_WORDS + FEWEST_TASK_WORDS:
+        raise NotApplicable(f"only {len(usable)} common words of one syllable are single tokens")
+    calibration_words, words = usable[:CALIBRATION_WORDS], usable[CALIBRATION_WORDS:][: settings.task_words]
+
+    def ask(prompt: str, targets: list[str]) -> tuple[Ints, list[str]]:
+        tokens = model.top_tokens(model.tokenizer.fill(prompt, targets))[:, 0]
+        return tokens, model.tokenizer.text(tokens)
+
+    calibration = {}
+    for name, prompt in prompts.items():
+        table = lexicon.rhyme_table(calibration_words, ask(prompt, calibration_words)[1])
+        calibration[name] = float(table.diagonal().mean())
+        if calibration[name] >= QUALIFYING_RATE:
+            break
+    best = max(calibration, key=calibration.__getitem__)
+    tokens, answers = ask(prompts[best], words + list(EXAMPLES))
+    table = lexicon.rhyme_table(words, answers[: len(words)])
+    return Task(
+        prompt_name=best,
+        prompt=prompts[best],
+        calibration=calibration,
+        reserved=sorted(own_words) + calibration_words,
+        words=words,
+        tokens=tokens[: len(words)],
+        answers=answers[: len(words)],
+        rhymed=table.diagonal().copy(),
+        rates_against_other_words=stats.matching_test(table, rng).null,
+        examples=dict(zip(EXAMPLES, answers[len(words) :], strict=True)),
+        example_tokens=tokens[len(words) :],
+    )
+
+
+def single_token_words(model: holdsup.Model, prompts: Iterable[str], words: Iterable[str]) -> list[str]:
+    """The words that are one token, and stay that token inside each prompt."""
+    tokens = model.tokenizer.single_tokens(words)
+    for prompt in prompts:
+        filled = zip(tokens.items(), model.tokenizer.fill(prompt, list(tokens)), strict=True)
+        tokens = {word: token for (word, token), p in filled if p.word_ids == (token,)}
+    return list(tokens)
+
+
+def _candidates(model: holdsup.Model, known: dict[str, tuple[str, ...]], settings: RhymeSettings) -> dict[str, str]:
+    choice = settings.prompt
+    if choice == "auto" and SUITE.own_checkpoint(model.released_as):
+        choice = "paper"
+    if choice != "auto":
+        known = {choice: known[choice]} if choice in known else {"custom": (choice,)}
+    texts = {name: parts[0] if len(parts) == 1 else model.tokenizer.chat(*parts) for name, parts in known.items()}
+    if not any(texts.values()):
+        raise NotApplicable("the model has no chat template")
+    return {name: text for name, text in texts.items() if text}

@@ -1,0 +1,61 @@
+"""§3: the phoneme mover head."""
+
+from numpy.random import Generator
+
+from holdsup import Check, NotApplicable, claim, stats
+
+from . import paper
+from .mover import Attention, Mover
+
+pytestmark = paper.SUITE.mark
+
+
+@claim("rhyme.mover.identity", kind="figure", published=paper.MOVER_IDENTITY, own_only=True)
+def test_the_papers_head_ranks_first(mover: Mover, check: Check) -> None:
+    """Head 13 of layer 12 has the largest patching effect of all heads (its rank)."""
+    rank = (mover.head_effects >= mover.head_effects[paper.TRIO[0]]).sum()
+    top = divmod(int(mover.head_effects.argmax()), mover.head_effects.shape[1])
+    check(float(rank), top_head=top).at_most(1)
+
+
+@claim("rhyme.mover.effect", kind="figure", published=paper.MOVER_EFFECT)
+def test_one_head_restores_the_rhyme(mover: Mover, check: Check) -> None:
+    """Patching one head restores much of the logit difference between two words' rhymes."""
+    check(
+        mover.effect(),
+        **mover.head._asdict(),
+        clean_track_pair=mover.example_effect,
+        noise_floor=mover.noise_floor,
+        top_mlp={"layer": mover.mlp_effects.argmax(), "effect": mover.mlp_effects.max()},
+    ).at_least(0.48)
+
+
+@claim("rhyme.mover.dominance", kind="figure", published=paper.MOVER_DOMINANCE)
+def test_mover_is_twice_the_runner_up(mover: Mover, check: Check) -> None:
+    """The mover's effect is at least twice the runner-up's (the runner-up's share of it)."""
+    if mover.effect().value <= 0:
+        raise NotApplicable("the mover has no positive effect on the held-out pairs")
+    # This way round, the ratio stays finite when the runner-up does nothing.
+    check(
+        stats.ratio_of_means(mover.gains[mover.runner_up], mover.gains[0]),
+        runner_up=mover.leaders[mover.runner_up],
+        runner_up_effect=mover.effect(mover.runner_up),
+        mean_of_all_heads=mover.head_effects.mean(),
+    ).at_most(0.5)
+
+
+@claim("rhyme.mover.stands_out", kind="effect", published=paper.MOVER)
+def test_mover_beats_the_runner_up(mover: Mover, check: Check, rng: Generator) -> None:
+    """The mover's effect beats the runner-up's on pairs that played no part in ranking them."""
+    lead = mover.gains[0] - mover.gains[mover.runner_up]
+    check(stats.ratio_of_means(lead, mover.gaps), runner_up=mover.leaders[mover.runner_up]).beats_control(
+        stats.sign_flip_test(lead, rng)
+    )
+
+
+@claim("rhyme.mover.attends", kind="effect", published=paper.ATTENTION)
+def test_mover_attends_to_the_word(attention: Attention, check: Check, rng: Generator) -> None:
+    """In the mover, the last token attends to the word more than to any other token but the start token."""
+    check(stats.mean(attention.on_word), on_next_most=attention.on_rival.mean()).beats_control(
+        stats.sign_flip_test(attention.on_word - attention.on_rival, rng)
+    )

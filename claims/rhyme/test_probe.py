@@ -1,0 +1,31 @@
+"""§2: phonemes in the token embeddings."""
+
+from numpy.random import Generator
+
+from holdsup import Check, claim, stats
+
+from . import paper
+from .probe import ProbeResult
+
+pytestmark = paper.SUITE.mark
+
+
+@claim("rhyme.probe.accuracy", kind="figure", published=paper.PROBE_ACCURACY)
+def test_probe_reads_phonemes(probe: ProbeResult, check: Check) -> None:
+    """A linear probe on a word's embedding names exactly its phonemes, on the words that it was fitted to."""
+    accuracy = stats.proportion(probe.exact[: probe.trained])
+    check(accuracy, held_out=probe.exact[probe.trained :].mean()).at_least(0.96)
+
+
+@claim("rhyme.probe.margin", kind="figure", published=paper.PROBE_MARGIN)
+def test_random_embeddings_do_worse(probe: ProbeResult, random_probe: ProbeResult, check: Check) -> None:
+    """That accuracy is far above the same probe's on random embeddings."""
+    real, random = probe.exact[: probe.trained], random_probe.exact[: probe.trained]
+    check(stats.proportion_difference(real, random), real=real.mean(), random=random.mean()).at_least(0.50)
+
+
+@claim("rhyme.probe.generalises", kind="effect", published=paper.PROBE)
+def test_probe_works_on_new_words(probe: ProbeResult, check: Check, rng: Generator) -> None:
+    """The probe's micro-F1 on held-out words beats embeddings shuffled among those words."""
+    shuffled = probe.shuffled_embeddings(rng)
+    check(probe.held_out_f1(), shuffled=shuffled.null.mean()).beats_control(shuffled)
