@@ -49,7 +49,11 @@ _BEST_LAYER = {
     **{LLAMA: 0.8775, LLAMA_TUNED: 0.8869, GEMMA: 0.8981, GEMMA_TUNED: 0.6531},
     **{NEMO: 0.8900, OLMO: 0.8613, QWEN: 0.5588},
 }
-_LAYER_ZERO = {**dict.fromkeys(SUITE.checkpoints, (0.7350, 0.7888)), GEMMA_TUNED: 0.7650, QWEN: 0.7488}
+_LAYER_ZERO: dict[str, float | tuple[float, float]] = {
+    **dict.fromkeys(SUITE.checkpoints, (0.7350, 0.7888)),
+    GEMMA_TUNED: 0.7650,
+    QWEN: 0.7488,
+}
 
 TRANSFER_AUROC = Published(
     _NONSENSE, 0.8775, own={name: _auroc(value) for name, value in _BEST_LAYER.items()}, no_effect_on=(QWEN,)

@@ -73,7 +73,7 @@ class Measurement:
             interval=self.estimate.interval,
             n=self.estimate.n,
             details=_plain(self.details),
-            null=test and _summarise(test),
+            null=_summarise(test) if test else None,
             **fields,
         )
 

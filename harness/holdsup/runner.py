@@ -52,7 +52,7 @@ def run_claims(options: Mapping[str, Any]) -> ClaimSession:
         *(folder, "-m", "replicate", "-c", os.devnull, f"--rootdir={folder}", f"--confcutdir={folder}"),
         *("--import-mode=importlib", "--assert=plain", "--capture=no", "--disable-plugin-autoload"),
         *("-p", "holdsup.plugin", "-p", "holdsup.fixtures.plugin"),
-        *("-p", "no:terminal", "-p", "no:cacheprovider", "-p", "no:faulthandler"),
+        *("-p", "no:terminal", "-p", "no:cacheprovider", "-p", "no:faulthandler", "-p", "no:unraisableexception"),
     ]
     driver = _Driver(options)
     with pytest.MonkeyPatch.context() as patch:

@@ -18,4 +18,4 @@ def axis(vectors: Floats, positive: Bools) -> Floats:
 def axis_scores(fitted: Floats, positive: Bools, scored: Floats) -> Floats:
     """Project `scored` on the unnormalised axis of `fitted`, measuring from the mean of `fitted`."""
     centre = fitted.mean(-2, keepdims=True, dtype=np.float64)
-    return class_weights(positive) @ ((fitted - centre) @ (scored - centre).mT)
+    return np.asarray(class_weights(positive) @ ((fitted - centre) @ (scored - centre).mT))

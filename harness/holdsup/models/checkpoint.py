@@ -54,7 +54,7 @@ class Checkpoint:
 
     def load(self, device: str, dtype: torch.dtype | str) -> Any:
         with self._reading("weights"):
-            model, found = AutoModelForCausalLM.from_pretrained(
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
                 self._location,
                 device_map=device,
                 dtype=dtype,
@@ -62,6 +62,7 @@ class Checkpoint:
                 ignore_mismatched_sizes=True,  # so that they are listed, and refused below by name
                 **self._options,
             )
+        model, found = loaded
         # transformers fills these with random values, which would then be measured as findings.
         absent = sorted({*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])})
         if absent:

@@ -84,5 +84,5 @@ def _trained_tokenizer() -> Tokenizer:
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    tokenizer.train_from_iterator((f" {word}" for word in words), trainer)
+    tokenizer.train_from_iterator((f" {word}" * (1 + 1000 // rank) for rank, word in enumerate(words, 1)), trainer)
     return tokenizer

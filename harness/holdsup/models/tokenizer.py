@@ -1,5 +1,6 @@
 """Text to ids, with exactly one start token and each word's place known."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +13,7 @@ import tokenizers
 SLOT = "<word>"
 
 # Chat templates print today's date, which would change the prompt from one day to the next.
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _FIXED_DATE = datetime(2025, 1, 1)
 
 
@@ -39,7 +41,7 @@ class Tokenizer:
         self.start_text: str = wrapper.bos_token or wrapper.eos_token
         if not self.start_text:
             raise ValueError("it has neither a BOS nor an EOS token to start an input with")
-        self.start: int = self._backend.token_to_id(self.start_text)
+        self.start: int = wrapper.convert_tokens_to_ids(self.start_text)
 
     @cached_property
     def size(self) -> int:
@@ -95,11 +97,12 @@ class Tokenizer:
         """The chat template's text with the answer begun, or None if the model has no template."""
         if not self._wrapper.chat_template:
             return None
+        template = _TODAY.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self._wrapper.get_chat_template())
         rendered = self._wrapper.apply_chat_template(
             [{"role": "user", "content": question}, {"role": "assistant", "content": answer_start}],
             tokenize=False,
             continue_final_message=True,
             enable_thinking=False,
-            strftime_now=_FIXED_DATE.strftime,
+            chat_template=template,
         )
         return str(rendered)

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: report test test-real lint bench
+
+report: .venv/installed
+	$(BIN)/holdsup run --quick $(if $(MODEL),--model "$(MODEL)") $(if $(OUT),--out "$(OUT)")
+
+test: .venv/installed-test
+	$(BIN)/pytest
+
+# Downloads gpt2, and compares it with values from a separate implementation.
+test-real: .venv/installed-test
+	$(BIN)/pytest -m download
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: .venv/installed-test
+	$(BIN)/python benchmarks/patch_heads.py $(if $(OUT),--out "$(OUT)")
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "holdsup needs Python 3.11+: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	@touch $@ .venv/installed

@@ -1,0 +1,111 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pytest
+from huggingface_hub import constants
+
+import holdsup
+from holdsup import cli
+
+
+def pytest_pycollect_makemodule():
+    # Imported here: pytest loads this file for `-m replicate` too, where the test extra may be absent.
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        deadline=None,
+        database=None,
+        max_examples=25,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def hub_cache(request, monkeypatch, tmp_path):
+    """No network and an empty model cache, but in tests marked `download`."""
+    folder = tmp_path / "hub"
+    if not request.node.get_closest_marker("download"):
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(folder))
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        monkeypatch.setenv("HF_HUB_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def built():
+    """A built model by name, shared among the tests."""
+    return cache(lambda name: holdsup.Model(name))
+
+
+@pytest.fixture
+def copy_of(built, tmp_path):
+    """A built model as a local folder that the test may damage."""
+    return lambda name, to="model": Path(shutil.copytree(built(name).checkpoint.source.folder, tmp_path / to))
+
+
+@pytest.fixture
+def publish(built, hub_cache):
+    """Put a built model into the model cache under a Hugging Face id."""
+
+    def publish(name, hub_id, revision="main", commit="a" * 40):
+        repository = hub_cache / f"models--{hub_id.replace('/', '--')}"
+        shutil.copytree(built(name).checkpoint.source.folder, repository / "snapshots" / commit)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / revision).write_text(commit)
+        return hub_id
+
+    return publish
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+    folder: Path
+
+    @property
+    def report(self):
+        return json.loads((self.folder / "report.json").read_text("utf-8"))
+
+    @property
+    def rows(self):
+        """By claim, for a run of one model."""
+        return {row["claim"]: row for row in self.report["results"]}
+
+    def assert_refused(self, *phrases):
+        assert (self.code, self.out) == (2, "")
+        assert self.err.count("\n") == 1, self.err
+        for phrase in phrases:
+            assert phrase in self.err
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    """`holdsup run`, in this process."""
+
+    def run(*arguments, out=tmp_path / "out"):
+        capsys.readouterr()
+        code = cli.main(["run", "--out", str(out), *map(str, arguments)])
+        return Finished(code, *capsys.readouterr(), Path(out))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def python():
+    """A new Python process."""
+
+    def python(*arguments, **options):
+        return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
+
+    return python

@@ -1,0 +1,127 @@
+"""Checkpoints, tokenizers and the choice of dtype."""
+
+import hashlib
+import json
+
+import numpy as np
+import pytest
+import torch
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from transformers import AutoModelForCausalLM
+
+import holdsup
+from holdsup.models import hardware, tiny
+from holdsup.models.checkpoint import Checkpoint
+
+
+def edit_tokenizer(folder, **parts):
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    for name, part in parts.items():
+        setattr(tokenizer, name, part)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def test_exactly_one_start_token_whatever_adds_one(copy_of):
+    folder = copy_of("tiny:llama")
+    edit_tokenizer(folder, post_processor=processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)]))
+    tokenizer = Checkpoint(str(folder)).tokenizer
+    chat = tokenizer.chat("Say <word>.", "Here:")
+    assert chat.startswith("<s>")
+    assert chat.endswith("Here:")
+    for prompt in [
+        *tokenizer.fill("Say <word>.", ["time"]),
+        *tokenizer.fill(chat, ["time"]),
+        *tokenizer.alone(["time"]),
+    ]:
+        assert prompt.ids[0] == tokenizer.start
+        assert prompt.ids.count(tokenizer.start) == 1
+        assert tokenizer.text(prompt.word_ids) == [" time"]
+
+
+def test_a_word_keeps_all_its_pieces_and_its_space_when_offsets_are_trimmed(copy_of):
+    folder = copy_of("planted")
+    edit_tokenizer(folder, post_processor=processors.ByteLevel(trim_offsets=True))
+    tokenizer = Checkpoint(str(folder)).tokenizer
+    assert tokenizer.text(tokenizer.fill("with <word>:", ["zq"])[0].word_ids) == [" ", "z", "q"]
+    assert list(tokenizer.single_tokens(["zq", "time", "z"])) == ["time"]
+
+
+def test_sentencepiece_words_get_one_space(copy_of):
+    folder = copy_of("tiny:llama")
+    pieces = Tokenizer(models.BPE())
+    pieces.normalizer = normalizers.Prepend("▁")
+    pieces.pre_tokenizer, pieces.decoder = pre_tokenizers.Metaspace(prepend_scheme="never"), decoders.Metaspace()
+    pieces.train_from_iterator(
+        ["a word time day"], trainers.BpeTrainer(special_tokens=["<s>", "</s>"], show_progress=False)
+    )
+    tiny.save_tokenizer(pieces, folder)
+    tokenizer = Checkpoint(str(folder)).tokenizer
+    assert tokenizer.text(tokenizer.alone(["time"])[0].ids[1:]) == [" time"]
+
+
+def test_a_chat_template_does_not_see_todays_date(copy_of):
+    folder = copy_of("tiny:llama")
+    template = folder / "chat_template.jinja"
+    template.write_text("{{ strftime_now('%Y') }}" + template.read_text())
+    assert Checkpoint(str(folder)).tokenizer.chat("a", "b").startswith("2025<s>")
+
+
+@pytest.mark.parametrize("name", ["tiny:llama", "tiny:gpt2"])
+@pytest.mark.parametrize("shard", ["1GB", "50KB"])
+def test_embeddings_are_read_without_loading_the_transformer(copy_of, name, shard):
+    folder = copy_of(name)
+    whole = AutoModelForCausalLM.from_pretrained(copy_of(name, "whole"))
+    (folder / "model.safetensors").unlink()
+    whole.save_pretrained(folder, max_shard_size=shard)
+    model = holdsup.Model(str(folder))
+    np.testing.assert_array_equal(model.embeddings([7, 2999]), whole.get_input_embeddings().weight[[7, 2999]].detach())
+    assert model.describe().shortcuts == []
+
+
+def test_a_bin_checkpoint_gives_the_same_embeddings(built, copy_of):
+    folder, original = copy_of("tiny:llama"), built("tiny:llama")
+    (folder / "model.safetensors").unlink()
+    torch.save(original.network.model.state_dict(), folder / "pytorch_model.bin")
+    model = holdsup.Model(str(folder))
+    np.testing.assert_array_equal(model.embeddings([7]), original.embeddings([7]))
+    assert model.describe().weights_sha256 == hashlib.sha256((folder / "pytorch_model.bin").read_bytes()).hexdigest()
+
+
+def test_the_last_layer_is_read_before_the_final_norm(built):
+    model = built("tiny:gpt2")
+    vector = torch.from_numpy(model.word_vectors(["time"], [3])[0, 0])
+    inner = model.network.model.transformer
+    normed = inner(torch.tensor([model.tokenizer.alone(["time"])[0].ids])).last_hidden_state[0, -1]
+    np.testing.assert_allclose(inner.ln_f(vector), normed, atol=1e-5)
+
+
+def test_built_models_depend_on_the_seed_alone(built):
+    tiny._trained_tokenizer.cache_clear()
+    first, again, other = built("tiny:llama"), holdsup.Model("tiny:llama"), holdsup.Model("tiny:llama", seed=1)
+    assert first.checkpoint.weights_sha256 == again.checkpoint.weights_sha256 != other.checkpoint.weights_sha256
+    files = [json.loads((m.checkpoint.source.folder / "tokenizer.json").read_bytes()) for m in (first, again)]
+    assert files[0] == files[1]
+
+
+@pytest.mark.parametrize(
+    ("device", "features", "stored", "parameters", "expected"),
+    [
+        ("cpu", {"avx512_bf16": True}, torch.bfloat16, 2e9, torch.bfloat16),
+        ("cpu", {"avx512_bf16": True}, torch.bfloat16, 1e8, torch.float32),
+        ("cpu", {"avx2": True}, torch.bfloat16, 2e9, torch.float32),
+        ("cuda", {}, torch.bfloat16, 8e9, torch.bfloat16),
+        ("cuda", {}, torch.float32, 8e9, torch.float32),
+    ],
+)
+def test_automatic_dtype(monkeypatch, device, features, stored, parameters, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
+    assert hardware.choose_dtype("auto", torch.device(device), stored, parameters) == expected
+
+
+@pytest.mark.skipif(not torch.accelerator.is_available(), reason="no GPU")
+def test_a_gpu_is_used_without_a_flag_and_agrees_with_the_cpu():
+    gpu, cpu = holdsup.Model("planted"), holdsup.Model("planted", device="cpu")
+    clean = cpu.tokenizer.fill("words that rhyme with <word>:", ["time", "day"])
+    arguments = (clean, clean[::-1], np.array([[1, 2], [3, 4]]), cpu.heads)
+    np.testing.assert_allclose(gpu.patch(*arguments).patched, cpu.patch(*arguments).patched, atol=1e-3)
+    assert gpu.network.device.type != "cpu"
