@@ -48,7 +48,7 @@ def test_an_axis_that_does_not_transfer_is_not_taken_for_one():
         vectors[:, :194, 0] += 4 * invented.positive
         result = transfer_of(vectors, [1, 2, 3], invented, real, rng)
         fooled.append(result.largest_gap()[2].significant)
-        differ.append(result.adjectives_differ(rng).significant)
+        differ.append(result.adjectives_differ.significant)
     assert sum(fooled) > 15
     assert sum(differ) <= 5
 

@@ -39,5 +39,5 @@ def test_axis_scores_equal_one_axis_at_a_time(rng):
     for layer in range(2):
         for draw, positive in enumerate(labels):
             axis = fitted[layer, positive].mean(0) - fitted[layer, ~positive].mean(0)
-            np.testing.assert_allclose(methods.axis(fitted[layer], positive), axis, atol=1e-12)
+            np.testing.assert_allclose(methods.fit_axis(fitted[layer], positive), axis, atol=1e-12)
             np.testing.assert_allclose(found[layer, draw], (scored[layer] - fitted[layer].mean(0)) @ axis, atol=1e-12)

@@ -1,7 +1,19 @@
 """The experiments, each run once for a model."""
 
+from .human import measure_human
+from .interventions import measure_push, measure_start_token
 from .paper import SUITE
+from .spelling import measure_spelling
+from .table import measure_poles, measure_shuffled_table
 from .transfer import measure_embedding, measure_transfer
+
+settings = SUITE.settings_fixture()
 
 transfer = SUITE.experiment(measure_transfer)
 embedding = SUITE.experiment(measure_embedding)
+poles = SUITE.experiment(measure_poles)
+shuffled_table = SUITE.experiment(measure_shuffled_table)
+spelling = SUITE.experiment(measure_spelling)
+human = SUITE.experiment(measure_human)
+push = SUITE.experiment(measure_push)
+start_token = SUITE.experiment(measure_start_token)

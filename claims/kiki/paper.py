@@ -2,7 +2,11 @@
 
 import math
 
-from holdsup import Expected, Published, Settings, Suite, stats
+from pydantic import Field
+
+from holdsup import Expected, OwnCheckpoint, Published, Settings, Suite, stats
+
+from .families import compare_models
 
 LLAMA, LLAMA_TUNED = "meta-llama/Llama-3.1-8B", "meta-llama/Llama-3.1-8B-Instruct"
 GEMMA, GEMMA_TUNED = "google/gemma-4-12B", "google/gemma-4-12B-it"
@@ -13,15 +17,24 @@ QWEN, QWEN_TUNED = "Qwen/Qwen2.5-7B", "Qwen/Qwen2.5-7B-Instruct"
 
 class KikiSettings(Settings):
     start_token: bool = True  # whether a word is preceded by the start token
+    push_directions: int = Field(stats.DRAWS, ge=19)  # random ones, in the causal audit
 
 
 SUITE = Suite(
     name="kiki",
     title="Language models already know that kiki is spiky",
     citation='"Language models already know that kiki is spiky", a research report with no public code.',
-    checkpoints=(LLAMA, LLAMA_TUNED, GEMMA, GEMMA_TUNED, NEMO, NEMO_TUNED, OLMO, OLMO_TUNED, QWEN, QWEN_TUNED),
+    checkpoints=(
+        *(OwnCheckpoint(name, 16, gated=True) for name in (LLAMA, LLAMA_TUNED)),
+        *(OwnCheckpoint(name, 24) for name in (GEMMA, GEMMA_TUNED, NEMO, NEMO_TUNED)),
+        OwnCheckpoint(OLMO, 55),  # stored in float32
+        OwnCheckpoint(OLMO_TUNED, 27),
+        *(OwnCheckpoint(name, 15) for name in (QWEN, QWEN_TUNED)),
+    ),
+    quick={"push_directions": 199},
+    compare=compare_models,
     settings=KikiSettings,
-    sections=("transfer", "null", "embedding"),
+    sections=("transfer", "null", "embedding", "controls", "human", "audit"),
     readings=(
         "The report does not publish its word lists. Ours follow its description, and the adjectives are "
         "model-labelled, so this is a conceptual replication. The checkpoints' ids are our reading too.",
@@ -34,6 +47,13 @@ SUITE = Suite(
         "mean square over the shuffles.",
         "Those two also need the adjective classes to differ along the axis, at p <= 0.05 with the adjectives' "
         "labels shuffled. Otherwise any model that tells the invented words apart would pass half the time.",
+        "A fragment is a token that lacks a leading space or is outside wordfreq's top 30,000.",
+        "Nouns are scored at the adjectives' best layer. The matched set pairs nouns of the outer thirds with as many "
+        "letters, and wordfreq frequencies within 0.25 Zipf.",
+        "Where the adjectives' AUROC is compared with another (kiki.human.smaller, kiki.audit.layers_add), each "
+        "adjective is scored at the layer that is best on the other nine tenths of them.",
+        "The causal audit adds the axis to the last token of one prompt at the best layer, and subtracts it. It "
+        "compares the logits of the spiky and the round adjectives' first tokens.",
     ),
 )
 
@@ -45,12 +65,13 @@ def _auroc(printed: float | tuple[float, float]) -> Expected:
 
 
 _NONSENSE, _TABLE = "A direction built out of nonsense", "It is already in the embedding table"
+_ALL = [checkpoint.id for checkpoint in SUITE.checkpoints]
 _BEST_LAYER = {
     **{LLAMA: 0.8775, LLAMA_TUNED: 0.8869, GEMMA: 0.8981, GEMMA_TUNED: 0.6531},
     **{NEMO: 0.8900, OLMO: 0.8613, QWEN: 0.5588},
 }
 _LAYER_ZERO: dict[str, float | tuple[float, float]] = {
-    **dict.fromkeys(SUITE.checkpoints, (0.7350, 0.7888)),
+    **dict.fromkeys(_ALL, (0.7350, 0.7888)),
     GEMMA_TUNED: 0.7650,
     QWEN: 0.7488,
 }
@@ -66,3 +87,25 @@ EMBEDDING_AUROC = Published(
     _TABLE, 0.7350, "0.735 to 0.7888", own={name: _auroc(value) for name, value in _LAYER_ZERO.items()}
 )
 EMBEDDING = Published(_TABLE)
+RESCALED = Published("Four families out of five", 0.6544, own={QWEN: _auroc(0.6544)})
+
+OVERLAP = Published(_TABLE, text="0.0132 to 0.0379")
+FIRST_LETTER = Published(_TABLE, text="0.575 from first letters")
+LENGTH = Published(_TABLE, text="0.5006 to 0.5703 from length")
+
+_RATED = "How big is it on words people rated"
+CORRELATION = Published(
+    _RATED,
+    0.1278,
+    "0.1278 to 0.2649",
+    own={**dict.fromkeys(_ALL, Expected((0.1278, 0.2649), 0.08)), NEMO: Expected(0.2649, 0.08)},
+)
+MATCHED_AUROC = Published(_RATED, 0.5728, "0.5728 to 0.72", own=dict.fromkeys(_ALL, _auroc((0.5728, 0.7200))))
+HUMAN_HOLDS = Published(_RATED, text="nine of ten models", no_effect_on=(LLAMA,))
+CONTROLLED = Published(_RATED, 0.2496 / 0.2649, "0.2496 / 0.2649")
+SMALLER = Published(_RATED)
+READS_SPELLING = Published("What the axis is reading")
+NAMED_NOUNS = ("fork", "cheesecake", "wool", "moon", "tee", "kite")
+
+LEFT_OPEN = Published("What this does not show", text="left open")
+NOT_ASKED = Published("not in the report")

@@ -1,18 +1,17 @@
 """The axis inside the network and in the embedding table."""
 
-from numpy.random import Generator
-
 from holdsup import Check, claim, stats
 
 from . import paper
+from .table import Poles
 from .transfer import Transfer
 
 pytestmark = paper.SUITE.mark
 
 
-def check_gap(result: Transfer, check: Check, rng: Generator) -> None:
+def check_gap(result: Transfer, check: Check) -> None:
     layer, gap, shuffled_labels = result.largest_gap()
-    differ = result.adjectives_differ(rng)
+    differ = result.adjectives_differ
     check(gap, layer=layer, p_adjectives=differ.p).beats_control(
         shuffled_labels, also={"the classes differ": differ.significant}
     )
@@ -25,9 +24,9 @@ def test_nonsense_axis_sorts_real_adjectives(transfer: Transfer, check: Check) -
 
 
 @claim("kiki.transfer.holds", kind="effect", published=paper.TRANSFER)
-def test_transfer_survives_the_layer_search(transfer: Transfer, check: Check, rng: Generator) -> None:
+def test_transfer_survives_the_layer_search(transfer: Transfer, check: Check) -> None:
     """The adjectives' largest gap over the layers beats shuffled labels that get the same search."""
-    check_gap(transfer, check, rng)
+    check_gap(transfer, check)
 
 
 @claim("kiki.transfer.reverse", kind="figure", published=paper.REVERSE)
@@ -35,6 +34,14 @@ def test_adjective_axis_sorts_invented_words(transfer: Transfer, check: Check) -
     """At the same layer, an axis fitted on the adjectives sorts the invented words."""
     auroc = stats.auroc_estimate(transfer.reverse_scores, transfer.pseudowords_spiky)
     check(auroc, layer=transfer.layer).at_least(0.95)
+
+
+@claim("kiki.transfer.rescaled", kind="figure", published=paper.RESCALED, own_only=True)
+def test_rescaling_barely_helps_qwen(transfer: Transfer, check: Check) -> None:
+    """With each dimension standardised before the fit, the best layer's AUROC is still low."""
+    best = stats.auroc(transfer.rescaled_scores, transfer.spiky).argmax()
+    auroc = stats.auroc_estimate(transfer.rescaled_scores[best], transfer.spiky)
+    check(auroc, layer=transfer.layers[best]).at_least(0.6544)
 
 
 @claim("kiki.null.random_directions", kind="figure", published=paper.RANDOM_DIRECTIONS)
@@ -56,6 +63,15 @@ def test_embedding_table_sorts_real_adjectives(embedding: Transfer, check: Check
 
 
 @claim("kiki.embedding.holds", kind="effect", published=paper.EMBEDDING)
-def test_embedding_gap_beats_shuffled_labels(embedding: Transfer, check: Check, rng: Generator) -> None:
+def test_embedding_gap_beats_shuffled_labels(embedding: Transfer, check: Check) -> None:
     """The adjectives' gap in the embedding table beats shuffled labels."""
-    check_gap(embedding, check, rng)
+    check_gap(embedding, check)
+
+
+@claim("kiki.embedding.poles", kind="effect", published=paper.EMBEDDING)
+def test_the_poles_are_spelling_fragments(poles: Poles, check: Check) -> None:
+    """The vocabulary's 50 extremes at each end hold more fragments than those of shuffled-label axes."""
+    share = stats.proportion(poles.fragment)
+    check(share, spiky=poles.spiky[:8], round=poles.round[:8], shuffled=poles.shuffled_shares.mean()).beats_control(
+        stats.NullTest(share.value, poles.shuffled_shares)
+    )

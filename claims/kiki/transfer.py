@@ -11,6 +11,8 @@ from holdsup import Bools, Floats, WordList, methods, stats
 
 from .paper import KikiSettings
 
+FOLDS = 10
+
 
 @dataclass(frozen=True)
 class Transfer:
@@ -18,8 +20,11 @@ class Transfer:
     spiky: Bools
     layers: list[int]
     scores: Floats  # (layers, adjectives)
-    shuffled_gaps: Floats  # (layers, draws)
+    rescaled_scores: Floats  # the same, with every dimension standardised over the invented words
+    shuffled_gaps: Floats  # (layers, draws), with the invented words' labels shuffled
+    relabelled_gaps: Floats  # likewise, with the adjectives'
     layer: int  # the best one; all that follows is measured there
+    axis: Floats
     shuffled_aurocs: Floats
     random_aurocs: Floats
     pseudowords: list[str]
@@ -34,21 +39,31 @@ class Transfer:
     def auroc(self) -> stats.Estimate:
         return stats.auroc_estimate(self.best_scores, self.spiky)
 
+    def cross_validated_scores(self) -> Floats:
+        """Each adjective's standardised score at the layer that is best for the other nine tenths of them."""
+        standard = (self.scores - self.scores.mean(1, keepdims=True)) / self.scores.std(1, keepdims=True)
+        folds = np.argsort(np.argsort(self.spiky, kind="stable")) % FOLDS
+        chosen = [stats.auroc(standard[:, folds != k], self.spiky[folds != k]).argmax() for k in range(FOLDS)]
+        return np.asarray(standard[np.take(chosen, folds), np.arange(len(folds))])
+
+    @property
+    def holds(self) -> bool:
+        return self.largest_gap()[2].significant and self.adjectives_differ.significant
+
     def largest_gap(self) -> tuple[int, stats.Estimate, stats.NullTest]:
         """The layer with the largest gap, the gap in units of its null, and its test against shuffled labels."""
         best, unit, test = _search(self.scores @ methods.class_weights(self.spiky), self.shuffled_gaps)
         scores = self.scores[best] / unit
         return self.layers[best], stats.mean_difference(scores[self.spiky], scores[~self.spiky]), test
 
-    def adjectives_differ(self, rng: np.random.Generator) -> stats.NullTest:
+    @property
+    def adjectives_differ(self) -> stats.NullTest:
         """The same search, with the adjectives' labels shuffled.
 
         Where the invented words' classes differ at all, their axis is far longer than any shuffled one,
         and beats them half the time on adjectives that it does not sort.
         """
-        shuffles = self.spiky[stats.permutations(len(self.spiky), rng)]
-        gaps = self.scores @ methods.class_weights(np.vstack([self.spiky, shuffles])).T
-        return _search(gaps[:, 0], gaps[:, 1:])[2]
+        return _search(self.scores @ methods.class_weights(self.spiky), self.relabelled_gaps)[2]
 
 
 def _search(gaps: Floats, shuffled: Floats) -> tuple[int, float, stats.NullTest]:
@@ -80,18 +95,21 @@ def transfer_of(
 ) -> Transfer:
     """`vectors` is (layers, words, width), with the invented words first."""
     invented, real = np.split(vectors, [len(pseudowords.words)], axis=1)
-    shuffles = pseudowords.positive[stats.permutations(len(pseudowords.words), rng)]
-    scored = methods.axis_scores(invented, np.vstack([pseudowords.positive, shuffles]), real)
+    scored = methods.axis_scores(invented, stats.with_shuffles(pseudowords.positive, rng), real)
     scores, shuffled = scored[:, 0], scored[:, 1:]
     best = int(stats.auroc(scores, adjectives.positive).argmax())
     random_scores = rng.standard_normal((stats.DRAWS, real.shape[-1])) @ real[best].T
+    spread = np.maximum(invented.std(1, keepdims=True), 1e-12)
     return Transfer(
         adjectives=adjectives.words,
         spiky=adjectives.positive,
         layers=layers,
         scores=scores.copy(),
+        rescaled_scores=methods.axis_scores(invented / spread, pseudowords.positive, real / spread),
         shuffled_gaps=shuffled @ methods.class_weights(adjectives.positive),
+        relabelled_gaps=scores @ methods.class_weights(stats.with_shuffles(adjectives.positive, rng)[1:]).T,
         layer=layers[best],
+        axis=methods.fit_axis(invented[best], pseudowords.positive),
         shuffled_aurocs=stats.auroc(shuffled[best], adjectives.positive),
         random_aurocs=stats.auroc(random_scores, adjectives.positive),
         pseudowords=pseudowords.words,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -48,32 +49,16 @@ class Mover:
         return stats.ratio_of_means(self.gains[leader], self.gaps)
 
 
-@dataclass(frozen=True)
-class Attention:
-    words: list[str]
-    tokens: list[str]  # the first word's prompt
-    position: int  # the word's
-    pattern: Floats  # (words, positions), from the last token
-
-    @property
-    def on_word(self) -> Floats:
-        return self.pattern[:, self.position]
-
-    @property
-    def on_rival(self) -> Floats:
-        """For each word, the most that any other token gets, the start token aside."""
-        return np.asarray(np.delete(self.pattern, [0, self.position], axis=1).max(1, initial=0))
-
-
 def measure_mover(model: holdsup.Model, task: Task, lexicon: Lexicon, settings: RhymeSettings) -> Mover:
     """Rank every head on some pairs of words, and score the leaders on others."""
-    task.require_rhyming()
+    task.require_rhyming(settings)
     heads = model.heads
     named = settings.heads or (TRIO if SUITE.own_checkpoint(model.released_as) else [])
     if absent := [head for head in named if head not in heads]:
         raise NotApplicable("the model has no layer {} head {}".format(*absent[0]))
-    answers = {w: int(token) for w, token, ok in zip(task.words, task.tokens, task.rhymed, strict=True) if ok}
-    ranking, scoring = _split(_pair_up(list(answers), lexicon), settings)
+    answers = dict(zip(task.words, task.tokens.tolist(), strict=True))
+    words = list(compress(task.words, task.rhymed)) if task.qualifies else task.words
+    ranking, scoring = _split(_pair_up(words, answers, lexicon), settings)
 
     def patch(pairs: list[Pair], components: Sequence[holdsup.Head | holdsup.Mlp]) -> tuple[Floats, Floats]:
         clean, corrupt = (model.tokenizer.fill(task.prompt, words) for words in zip(*pairs, strict=True))
@@ -102,20 +87,15 @@ def measure_mover(model: holdsup.Model, task: Task, lexicon: Lexicon, settings: 
     )
 
 
-def measure_attention(model: holdsup.Model, task: Task, mover: Mover) -> Attention:
-    """Where the mover looks from the last token, for the words of the scoring pairs."""
-    words = [word for pair in mover.scoring_pairs for word in pair]
-    prompts = model.tokenizer.fill(task.prompt, words)
-    pattern = model.attention(prompts, [mover.head])[0]
-    return Attention(words, model.tokenizer.text(prompts[0].ids), prompts[0].span.start, pattern)
-
-
-def _pair_up(words: list[str], lexicon: Lexicon) -> list[Pair]:
-    """Pairs whose vowels differ. No word is used twice, so the pairs are independent."""
+def _pair_up(words: list[str], answers: dict[str, int], lexicon: Lexicon) -> list[Pair]:
+    """Pairs whose vowels and answers differ. No word is used twice, so the pairs are independent."""
     pairs, waiting = [], list[str]()
     for word in words:
-        if waiting and lexicon.entries[waiting[0]].vowel != lexicon.entries[word].vowel:
-            pairs.append((waiting.pop(0), word))
+        vowel = lexicon.entries[word].vowel
+        partner = next((w for w in waiting if lexicon.entries[w].vowel != vowel and answers[w] != answers[word]), None)
+        if partner:
+            waiting.remove(partner)
+            pairs.append((partner, word))
         else:
             waiting.append(word)
     return pairs

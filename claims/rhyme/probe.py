@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,7 @@ from holdsup import Bools, Floats, Lexicon, NotApplicable, methods, stats
 from .paper import RhymeSettings
 
 C = 100
+N_GRAMS = 1000
 HELD_OUT, FEWEST_HELD_OUT = 1000, 50
 
 
@@ -23,20 +26,40 @@ class ProbeResult:
     labels: Bools  # (words, phonemes)
     predicted: Bools
     weights: Floats  # (phonemes, width), in the embedding's own coordinates
+    mean_norm: float  # of the training words' embeddings
+
+    def rows(self, phonemes: Sequence[str]) -> Floats:
+        """The phoneme vectors, at length one."""
+        rows = self.weights[[self.phonemes.index(phoneme) for phoneme in phonemes]]
+        if not rows.any(1).all():
+            raise NotApplicable(f"none of the probe's words has /{phonemes[int(rows.any(1).argmin())]}/")
+        return methods.unit(rows)
 
     @property
     def exact(self) -> Bools:
         return np.asarray((self.predicted == self.labels).all(1))
 
     def held_out_f1(self) -> stats.Estimate:
-        """Micro-F1, as a ratio of means over words."""
+        return stats.mean(self.f1_shares())
+
+    def f1_shares(self) -> Floats:
+        """Micro-F1 is a ratio of sums. Linearised, it is the mean of one term for each held-out word."""
         predicted, labels = self.predicted[self.trained :], self.labels[self.trained :]
-        return stats.ratio_of_means(2 * (predicted & labels).sum(1), predicted.sum(1) + labels.sum(1))
+        matched, named = 2 * (predicted & labels).sum(1), predicted.sum(1) + labels.sum(1)
+        f1 = matched.sum() / named.sum()
+        return np.asarray(f1 + (matched - f1 * named) / named.mean())
 
     def shuffled_embeddings(self, rng: np.random.Generator) -> stats.NullTest:
         """Held-out micro-F1 when the embeddings are dealt out to the held-out words at random."""
         predicted, labels = self.predicted[self.trained :] * 1.0, self.labels[self.trained :] * 1.0
         return stats.matching_test(2 * predicted @ labels.T / (predicted + labels).sum(1).mean(), rng)
+
+
+@dataclass(frozen=True)
+class SpellingProbes:
+    words: list[str]  # the held-out ones
+    letters_alone: Floats  # each word's share of micro-F1
+    with_embeddings: Floats
 
 
 def measure_probe(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings) -> ProbeResult:
@@ -54,6 +77,17 @@ def measure_random_probe(
     return probe_on(embeddings, list(tokens), trained, lexicon)
 
 
+def measure_spelling_probes(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings) -> SpellingProbes:
+    """The same probe on letter n-grams, without the embeddings and with them."""
+    tokens, trained = probe_words(model, lexicon, settings)
+    words = list(tokens)
+    grams = [{f"^{word}$"[i : i + n]: None for n in (1, 2, 3) for i in range(len(word) + 3 - n)} for word in words]
+    frequent = [gram for gram, _ in Counter(gram for own in grams[:trained] for gram in own).most_common(N_GRAMS)]
+    letters = np.array([[gram in own for gram in frequent] for own in grams], np.float32)
+    both = np.hstack([letters, model.embeddings(list(tokens.values()))])
+    return SpellingProbes(words[trained:], *(probe_on(x, words, trained, lexicon).f1_shares() for x in (letters, both)))
+
+
 def probe_words(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings) -> tuple[dict[str, int], int]:
     trained = round(settings.probe_words_per_dimension * model.embedding_width)
     tokens = model.tokenizer.single_tokens(lexicon.entries)
@@ -68,5 +102,5 @@ def probe_words(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings)
 def probe_on(inputs: Floats, words: list[str], trained: int, lexicon: Lexicon) -> ProbeResult:
     labels = np.array([[p in lexicon.entries[word].phonemes for p in lexicon.phonemes] for word in words])
     probe = methods.fit_probe(inputs[:trained], labels[:trained], C)
-    weights = probe.weights.astype(np.float32)
-    return ProbeResult(list(lexicon.phonemes), words, trained, labels, probe.predict(inputs), weights)
+    weights, norm = probe.weights.astype(np.float32), float(np.linalg.norm(inputs[:trained], axis=1).mean())
+    return ProbeResult(list(lexicon.phonemes), words, trained, labels, probe.predict(inputs), weights, norm)

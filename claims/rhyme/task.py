@@ -28,6 +28,7 @@ class Task:
     tokens: Ints  # the top token for each word
     answers: list[str]
     rhymed: Bools
+    rhymed_in_top_ten: Bools
     rates_against_other_words: Floats
     examples: dict[str, str]  # the paper's two words, with their answers
     example_tokens: Ints
@@ -36,12 +37,12 @@ class Task:
     def qualifies(self) -> bool:
         return self.calibration[self.prompt_name] >= QUALIFYING_RATE
 
-    def require_rhyming(self) -> None:
-        if not self.qualifies:
-            raise NotApplicable(
-                f"the model cannot rhyme: its best prompt gives {self.calibration[self.prompt_name]:.0%} of the "
-                f"calibration words a rhyme, and {QUALIFYING_RATE:.0%} is needed"
-            )
+    def require_rhyming(self, settings: RhymeSettings) -> None:
+        settings.require(
+            self.qualifies,
+            f"the model cannot rhyme: its best prompt gives {self.calibration[self.prompt_name]:.0%} of the "
+            f"calibration words a rhyme, and {QUALIFYING_RATE:.0%} is needed",
+        )
 
 
 def measure_task(
@@ -63,8 +64,8 @@ def measure_task(
     calibration_words, words = usable[:CALIBRATION_WORDS], usable[CALIBRATION_WORDS:][: settings.task_words]
 
     def ask(prompt: str, targets: list[str]) -> tuple[Ints, list[str]]:
-        tokens = model.top_tokens(model.tokenizer.fill(prompt, targets))[:, 0]
-        return tokens, model.tokenizer.text(tokens)
+        tokens = model.top_tokens(model.tokenizer.fill(prompt, targets), 10)
+        return tokens, model.tokenizer.text(tokens[:, 0])
 
     calibration = {}
     for name, prompt in prompts.items():
@@ -75,18 +76,22 @@ def measure_task(
     best = max(calibration, key=calibration.__getitem__)
     tokens, answers = ask(prompts[best], words + list(EXAMPLES))
     table = lexicon.rhyme_table(words, answers[: len(words)])
+    top_ten = map(model.tokenizer.text, tokens[: len(words)])
     return Task(
         prompt_name=best,
         prompt=prompts[best],
         calibration=calibration,
         reserved=sorted(own_words) + calibration_words,
         words=words,
-        tokens=tokens[: len(words)],
+        tokens=tokens[: len(words), 0],
         answers=answers[: len(words)],
         rhymed=table.diagonal().copy(),
+        rhymed_in_top_ten=np.array(
+            [lexicon.rhyme_table([w], row).any() for w, row in zip(words, top_ten, strict=True)]
+        ),
         rates_against_other_words=stats.matching_test(table, rng).null,
         examples=dict(zip(EXAMPLES, answers[len(words) :], strict=True)),
-        example_tokens=tokens[len(words) :],
+        example_tokens=tokens[len(words) :, 0],
     )
 
 

@@ -5,7 +5,8 @@ from numpy.random import Generator
 from holdsup import Check, NotApplicable, claim, stats
 
 from . import paper
-from .mover import Attention, Mover
+from .mover import Mover
+from .trio import Attention
 
 pytestmark = paper.SUITE.mark
 
@@ -53,7 +54,7 @@ def test_mover_beats_the_runner_up(mover: Mover, check: Check, rng: Generator) -
     )
 
 
-@claim("rhyme.mover.attends", kind="effect", published=paper.ATTENTION)
+@claim("rhyme.mover.attends", kind="effect", published=paper.FIGURE_3)
 def test_mover_attends_to_the_word(attention: Attention, check: Check, rng: Generator) -> None:
     """In the mover, the last token attends to the word more than to any other token but the start token."""
     check(stats.mean(attention.on_word), on_next_most=attention.on_rival.mean()).beats_control(

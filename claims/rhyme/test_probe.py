@@ -5,7 +5,7 @@ from numpy.random import Generator
 from holdsup import Check, claim, stats
 
 from . import paper
-from .probe import ProbeResult
+from .probe import ProbeResult, SpellingProbes
 
 pytestmark = paper.SUITE.mark
 
@@ -29,3 +29,12 @@ def test_probe_works_on_new_words(probe: ProbeResult, check: Check, rng: Generat
     """The probe's micro-F1 on held-out words beats embeddings shuffled among those words."""
     shuffled = probe.shuffled_embeddings(rng)
     check(probe.held_out_f1(), shuffled=shuffled.null.mean()).beats_control(shuffled)
+
+
+@claim("rhyme.probe.beyond_spelling", kind="audit", published=paper.NOT_ASKED)
+def test_embeddings_add_to_spelling(spelling_probes: SpellingProbes, check: Check, rng: Generator) -> None:
+    """Embeddings with letter n-grams beat the n-grams alone in held-out micro-F1 (the difference)."""
+    gain = spelling_probes.with_embeddings - spelling_probes.letters_alone
+    check(stats.mean(gain), letters_alone=spelling_probes.letters_alone.mean()).beats_control(
+        stats.sign_flip_test(gain, rng)
+    )

@@ -13,7 +13,7 @@ from holdsup.stats.intervals import sample
 
 
 class Check:
-    """`check(estimate, **details)`, then one criterion: `.at_least`, `.at_most` or `.beats_control`."""
+    """`check(estimate, **details)`, then one criterion: `.at_least`, `.at_most`, `.between` or `.beats_control`."""
 
     def __init__(self, expected: Expected | None) -> None:
         self.expected = expected  # set on a checkpoint for which the paper gives this figure
@@ -38,6 +38,9 @@ class Measurement:
 
     def at_most(self, threshold: float) -> None:
         self._within(-np.inf, threshold, f"<= {threshold:g}")
+
+    def between(self, low: float, high: float) -> None:
+        self._within(low, high, f"{low:g} to {high:g}")
 
     def beats_control(self, test: NullTest | float, also: Mapping[str, bool] | None = None) -> None:
         """Pass at p <= 0.05, if each named condition in `also` holds too. `test` may be a bare p."""

@@ -46,7 +46,7 @@ class Claim:
 def claim(id: str, *, kind: Kind, published: Published, own_only: bool = False) -> Callable[[Test], Test]:
     """Make a test a claim. The first paragraph of its docstring is the claim's statement.
 
-    An `own_only` claim is about the paper's own checkpoint, and is not applicable to any other.
+    An `own_only` claim applies only to the checkpoints in `published.own`, or else to the suite's own.
     """
 
     def mark(test: Test) -> Test:

@@ -2,12 +2,13 @@
 
 import argparse
 import json
+import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from holdsup.errors import InputError
+from holdsup.errors import InputError, MissingData
 from holdsup.options import add_options
 
 CLAIM_FAILED, BAD_INPUT, ROW_ERROR, INTERRUPTED = 1, 2, 3, 130
@@ -22,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(argv)
         return int(vars(arguments).pop("command")(arguments))
-    except InputError as error:
+    except (InputError, MissingData) as error:
         print(f"holdsup: {error}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
@@ -43,6 +44,11 @@ def _parser() -> argparse.ArgumentParser:
     listing.add_argument("--json", action="store_true", help="as an array of id, kind and statement")
     listing.add_argument("--suite", action="append", default=[], metavar="S", help="only this paper's claims")
     listing.set_defaults(command=_list)
+
+    data = commands.add_parser("data", help="fetch outside data ahead of a run")
+    get = data.add_subparsers(required=True, metavar="ACTION").add_parser("get", help="download and check files")
+    get.add_argument("names", nargs="+", metavar="NAME", help="wikipron or sidhu2021")
+    get.set_defaults(command=_get_data)
 
     for command in (run, listing):
         command.add_argument("-k", dest="keyword", default="", metavar="EXPR", help="only claims whose ids match")
@@ -75,4 +81,13 @@ def _list(arguments: argparse.Namespace) -> int:
     cases = run_claims({"collectonly": True, "suite": arguments.suite, "keyword": arguments.keyword}).cases
     claims = [{"id": c.claim.id, "kind": c.claim.kind, "statement": c.claim.statement} for c in cases]
     print(json.dumps(claims, indent=1) if arguments.json else tabulate(claims, headers="keys"))
+    return 0
+
+
+def _get_data(arguments: argparse.Namespace) -> int:
+    known = pkgutil.resolve_name("holdsup.fixtures.outside:DOWNLOADS")
+    if unknown := [name for name in arguments.names if name not in known]:
+        raise InputError(f"unknown data {unknown[0]!r}: choose from {', '.join(known)}")
+    for name in arguments.names:
+        print(f"{known[name].fetch()}\n  {known[name].credit}")
     return 0

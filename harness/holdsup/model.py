@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from holdsup.arrays import Floats, Ints
-from holdsup.engine import patch, read
+from holdsup.engine import edits, generate, heads, patch, read
 from holdsup.engine.batches import Edit
+from holdsup.engine.heads import HeadResults, LayerWeights
 from holdsup.engine.network import Network
 from holdsup.engine.selfcheck import checked_network
 from holdsup.models.anatomy import Anatomy, Component, Head
@@ -56,6 +57,11 @@ class Model:
     @property
     def embedding_width(self) -> int:
         return int(self.checkpoint.skeleton.get_input_embeddings().weight.shape[1])
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The text of each token that has an embedding."""
+        return self.tokenizer.vocabulary[: self.checkpoint.skeleton.get_input_embeddings().weight.shape[0]]
 
     @property
     def network(self) -> Network:
@@ -115,6 +121,33 @@ class Model:
     ) -> patch.Patching:
         """The logits of each pair's `tokens`, with one component at a time copied from clean into corrupt."""
         return patch.patch(self.network, clean, corrupt, tokens, components)
+
+    def token_logits(self, prompts: Sequence[Prompt], tokens: Ints, edits: Sequence[Edit] = ()) -> Floats:
+        """The next-token logits of `tokens`, which has a row for each prompt."""
+        return read.token_logits(self.network, prompts, tokens, edits)
+
+    def generate(self, prompts: Sequence[Prompt], steps: int, edits: Sequence[Edit] = ()) -> Ints:
+        """(prompts, steps): greedy continuations. The edits last through every step."""
+        return generate.generate(self.network, prompts, steps, edits)
+
+    def ablation(self, components: Sequence[Component]) -> list[Edit]:
+        """Edits that zero the components' outputs at every position."""
+        return edits.ablation(self.network, components)
+
+    def steering(self, layer: int, vectors: Floats) -> list[Edit]:
+        """Edits that add one row of `vectors` to each prompt's word, at a layer as `word_vectors` counts them."""
+        return edits.steering(self.network, layer, vectors)
+
+    def head_results(self, prompts: Sequence[Prompt], head: Head) -> HeadResults:
+        """What the head adds to the residual stream at the last position."""
+        return heads.head_results(self.network, prompts, head)
+
+    def layer_weights(self, layer: int) -> LayerWeights:
+        return heads.layer_weights(self.network, layer)
+
+    def lens(self, vectors: Floats) -> Floats:
+        """(vectors, vocabulary): the logit lens."""
+        return heads.lens(self.network, vectors)[:, : len(self.vocabulary)]
 
     def describe(self) -> ModelInfo:
         return ModelInfo(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+PAPER = "paper"  # as a model's name: each suite's own checkpoints
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 
 
@@ -31,7 +32,7 @@ def add_options(add: Callable[..., Any]) -> None:
     add(
         "--model",
         metavar="M",
-        help="a Hugging Face id (@revision allowed), a folder, tiny:FAMILY, planted or unplanted; "
+        help="a Hugging Face id (@revision allowed), a folder, tiny:FAMILY, planted, unplanted or paper; "
         f"may be repeated (default: {DEFAULT_MODEL})",
         **many,
     )

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from holdsup.errors import InputError
-from holdsup.options import DTYPES, Options
+from holdsup.options import DTYPES, PAPER, Options
 from holdsup.report.format import FORMAT, DataSource, Report, Row, SuiteInfo
 from holdsup.report.privacy import redact
 from holdsup.report.results import dump_result
@@ -40,10 +40,12 @@ class Run:
             raise InputError(f"cannot use --seed {options.seed!r}: give a whole number from 0 to 999999999")
         self.options, self.suites, self.seed = options, suites, int(options.seed)
         self._changes = parse_changes(options.set, suites)
-        self.settings = {s.name: build_settings(s, options.quick, self._changes[s.name]) for s in suites}
+        self.settings = {s.name: build_settings(s, options, self._changes[s.name]) for s in suites}
         fresh = f"reports/{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}"
         self.out = Path(options.out or fresh).expanduser()
         require_writable(self.out)
+        if PAPER in options.model:
+            print(_download_notice(suites), file=sys.stderr)
         self.models = self._open_models(model_names)
         self.rows: list[Row] = []
         self._data: dict[str, DataSource] = {}
@@ -117,6 +119,8 @@ class Run:
         return models
 
     def _describe(self, suite: Suite) -> SuiteInfo:
+        rows = [row for row in self.rows if row.claim.startswith(f"{suite.name}.")]
+        several_models = len({row.model for row in rows}) > 1
         return SuiteInfo(
             name=suite.name,
             title=suite.title,
@@ -125,4 +129,15 @@ class Run:
             settings=self.settings[suite.name].model_dump(mode="json"),
             changed_settings=list(self._changes[suite.name]),
             readings=list(suite.readings),
+            comparisons=suite.compare(rows) if suite.compare and several_models else [],
         )
+
+
+def _download_notice(suites: Sequence[Suite]) -> str:
+    own = [checkpoint for suite in suites for checkpoint in suite.checkpoints]
+    lines = [
+        f"  {c.id}, {c.gigabytes:g} GB" + f": accept its licence at https://huggingface.co/{c.id}" * c.gated
+        for c in own
+    ]
+    total = sum(checkpoint.gigabytes for checkpoint in own)
+    return "\n".join([f"--model paper downloads about {total:.0f} GB, less what you have already:", *lines])

@@ -1,11 +1,12 @@
 """The kinds of stimuli that experiments take. Each knows where it came from, for the report."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from holdsup.arrays import Bools
+from holdsup.arrays import Bools, Floats
 from holdsup.report.format import DataSource
 
 
@@ -20,6 +21,14 @@ class WordList(Stimuli):
 
     words: list[str]
     positive: Bools
+
+
+@dataclass(frozen=True)
+class Norms(Stimuli):
+    """Words that people rated."""
+
+    words: list[str]
+    ratings: Floats
 
 
 @dataclass(frozen=True)
@@ -52,20 +61,23 @@ class Lexicon(Stimuli):
 
     phonemes: tuple[str, ...]
     entries: Mapping[str, Pronunciation]
+    all_rhymes: Mapping[str, frozenset[tuple[str, ...]]]  # of every pronunciation
     ranks: Mapping[str, int]  # place among all English words by frequency, from 0
 
     def rhyme_table(self, words: Sequence[str], answers: Sequence[str]) -> Bools:
         """(words, answers): whether the answer, as a model wrote it, is another word with the word's rhyme."""
         said = [answer.strip().lower() for answer in answers]
-        return _equal([self._rhyme(w) for w in words], [self._rhyme(a) for a in said]) & ~_equal(words, said)
+        columns = defaultdict(list)
+        for column, answer in enumerate(said):
+            for rhyme in self.all_rhymes.get(answer, ()):
+                columns[rhyme].append(column)
+        table = np.zeros((len(words), len(said)), bool)
+        for row, word in enumerate(words):
+            table[row, [c for rhyme in self.all_rhymes[word] for c in columns[rhyme] if said[c] != word]] = True
+        return table
 
     def rhymes(self, word: str, answer: str) -> bool:
         return bool(self.rhyme_table([word], [answer]).item())
 
-    def _rhyme(self, word: str) -> str:
-        """An unknown word rhymes with nothing but itself."""
-        return " ".join(self.entries[word].rhyme) if word in self.entries else f"?{word}"
-
-
-def _equal(rows: Sequence[str], columns: Sequence[str]) -> Bools:
-    return np.asarray(np.array(rows)[:, None] == np.array(columns))
+    def sounds_of(self, token: str) -> Pronunciation | None:
+        return self.entries.get(token.strip().lower())

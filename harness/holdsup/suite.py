@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,28 @@ from typing import Any
 import pytest
 from pydantic import BaseModel, ConfigDict
 
+from holdsup.errors import NotApplicable
+from holdsup.report.format import Comparison, Row
+
 
 class Settings(BaseModel):
     """Subclass this with a suite's typed settings. `--set NAME=VALUE` changes them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    preconditions: bool = True  # off, claims are measured even where they make no sense: for testing the harness
+
+    def require(self, met: bool, reason: str) -> None:
+        """A precondition: where it is unmet, the claim is not applicable."""
+        if self.preconditions and not met:
+            raise NotApplicable(reason)
+
+
+@dataclass(frozen=True)
+class OwnCheckpoint:
+    id: str
+    gigabytes: float  # of its download, roughly
+    gated: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,11 +39,13 @@ class Suite:
     name: str  # its claims' ids start with this
     title: str
     citation: str
-    checkpoints: tuple[str, ...]  # the paper's own
+    checkpoints: tuple[OwnCheckpoint, ...]
     settings: type[Settings]
     quick: Mapping[str, Any] = field(default_factory=dict)  # the settings that `--quick` makes smaller
+    as_in_paper: Mapping[str, Any] = field(default_factory=dict)  # the settings for `--model paper`
     sections: tuple[str, ...] = ()  # the second parts of the claims' ids, in the report's order
     readings: tuple[str, ...] = ()  # where the method is our reading of the paper and not its text
+    compare: Callable[[Sequence[Row]], list[Comparison]] | None = None  # from the rows of several models
 
     @property
     def mark(self) -> pytest.MarkDecorator:
@@ -40,7 +59,15 @@ class Suite:
         return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:12]
 
     def own_checkpoint(self, hub_id: str | None) -> str | None:
-        return next((own for own in self.checkpoints if own.lower() == (hub_id or "").lower()), None)
+        return next((own.id for own in self.checkpoints if own.id.lower() == (hub_id or "").lower()), None)
+
+    def settings_fixture(self) -> Any:
+        """A fixture with this suite's settings for the run."""
+
+        def settings(holdsup_run: Any) -> Any:
+            return holdsup_run.settings[self.name]
+
+        return pytest.fixture(settings, scope="session")
 
     def experiment(self, function: Callable[..., Any]) -> Any:
         """A fixture that runs `function` once for each model, and saves its result beside the report.

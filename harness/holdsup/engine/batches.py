@@ -8,13 +8,13 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from holdsup.bars import progress
 from holdsup.engine import forward
 from holdsup.engine.network import Network, Shortcut
 from holdsup.engine.prefix import PrefixCache
 from holdsup.engine.sites import Site
 from holdsup.errors import NotApplicable
 from holdsup.models.tokenizer import Prompt
-from holdsup.progress import progress
 
 
 @dataclass(frozen=True)

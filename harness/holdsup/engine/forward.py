@@ -24,7 +24,7 @@ _VOCABULARY_CHUNK = 8192
 
 @dataclass(frozen=True)
 class Resume:
-    """Start at block `layer`, whose input is already known."""
+    """Permission to start at block `layer`, whose input is already known."""
 
     layer: int
     residual: Tensor
@@ -46,18 +46,20 @@ def logits(
     """The last position's float32 logits: for the whole vocabulary, or for each row's own `tokens`."""
     head = net.model.get_output_embeddings()
     narrow = Shortcut.UNEMBED in net.shortcuts
-    with ExitStack() as stack:
-        unembed = partial(_unembed_last, head, tokens) if narrow else partial(_unembed, head)
-        stack.enter_context(_forward_replaced(head, unembed))
-        if resume:
-            output = (resume.residual, None) if net.tuple_blocks else resume.residual
-            for block in net.anatomy.blocks[: resume.layer]:
-                stack.enter_context(_forward_replaced(block, lambda *_, **__: output))
-        last: Tensor = _call(net, ids, hooks, prefix).logits[:, -1].float()
+    with _forward_replaced(head, partial(_unembed_last, head, tokens) if narrow else partial(_unembed, head)):
+        last: Tensor = _call(net, ids, hooks, prefix, resume).logits[:, -1].float()
     return last if narrow or tokens is None else last.gather(1, tokens)
 
 
-def visit(net: Network, ids: Tensor, hooks: Hooks, *, through: int, prefix: PrefixCache | None = None) -> None:
+def visit(
+    net: Network,
+    ids: Tensor,
+    hooks: Hooks,
+    *,
+    through: int,
+    prefix: PrefixCache | None = None,
+    resume: Resume | None = None,
+) -> None:
     """Run for the sake of the hooks, which need no block past `through`."""
 
     def finish(_: Tensor) -> None:
@@ -66,14 +68,18 @@ def visit(net: Network, ids: Tensor, hooks: Hooks, *, through: int, prefix: Pref
     if Shortcut.STOP in net.shortcuts:
         hooks = [*hooks, (Site("residual", through), finish)]
     try:
-        _call(net, ids, hooks, prefix)
+        _call(net, ids, hooks, prefix, resume)
     except _Finished:
         return
 
 
 @torch.inference_mode()
-def _call(net: Network, ids: Tensor, hooks: Hooks, prefix: PrefixCache | None) -> Any:
+def _call(net: Network, ids: Tensor, hooks: Hooks, prefix: PrefixCache | None, resume: Resume | None) -> Any:
     with ExitStack() as stack:
+        if resume and Shortcut.REPLAY in net.shortcuts:
+            output = (resume.residual, None) if net.tuple_blocks else resume.residual
+            for block in net.anatomy.blocks[: resume.layer]:
+                stack.enter_context(_forward_replaced(block, lambda *_, **__: output))
         for site, hook in hooks:
             stack.enter_context(attach(net.anatomy, site, hook))
         if any(site.kind == "pattern" for site, _ in hooks):

@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 
 from holdsup.arrays import Floats, Ints
+from holdsup.bars import progress
 from holdsup.engine import forward
 from holdsup.engine.batches import Batch, gather, group_rows, shared_prefix
-from holdsup.engine.network import Network, Shortcut
+from holdsup.engine.network import Network
 from holdsup.engine.read import to_numpy
 from holdsup.engine.sites import Site, locate
 from holdsup.models.anatomy import Component
 from holdsup.models.tokenizer import Prompt
-from holdsup.progress import progress
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def patch(
         for site, chosen in progress(steps, "patching"):
             count = len(chosen)
             resume = None
-            if site.layer and Shortcut.REPLAY in net.shortcuts:
+            if site.layer:
                 resume = forward.Resume(site.layer, inputs[Site("residual", site.layer - 1)].repeat(count, 1, 1))
             hook = partial(_transplant, donor[site], [places[index][1] for index in chosen])
             scores = forward.logits(

@@ -1,5 +1,9 @@
-from .axis import axis as axis
 from .axis import axis_scores as axis_scores
 from .axis import class_weights as class_weights
+from .axis import fit_axis as fit_axis
+from .composition import composition_scores as composition_scores
+from .principal import principal_components as principal_components
 from .probe import Probe as Probe
 from .probe import fit_probe as fit_probe
+from .vectors import top_indices as top_indices
+from .vectors import unit as unit

@@ -11,7 +11,7 @@ def class_weights(positive: Bools) -> Floats:
     return np.asarray(positive / positive.sum(-1, keepdims=True) - negative / negative.sum(-1, keepdims=True))
 
 
-def axis(vectors: Floats, positive: Bools) -> Floats:
+def fit_axis(vectors: Floats, positive: Bools) -> Floats:
     return class_weights(positive) @ vectors.astype(np.float64)
 
 

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from holdsup.arrays import Bools, Floats
+from holdsup.bars import progress
 from holdsup.engine.matmul import linear
-from holdsup.progress import progress
 
 _TOLERANCE = 1e-5  # on the loss still to be gained, as a share of the loss
 _MOST_NEWTON_STEPS = 100

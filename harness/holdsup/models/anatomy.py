@@ -59,6 +59,19 @@ class Anatomy:
         """The attention's output projection. Its input is every head's z, side by side."""
         return _child(self.attention(layer), _PROJECTION, f"attention output projection in layer {layer}")
 
+    def query_key_value(self, layer: int) -> list[torch.Tensor]:
+        """The attention's three input weights, each (its heads times head size, width)."""
+        attention, size = self.attention(layer), weight_of(self.projection(layer)).shape[1]
+        if getattr(attention, "k_proj", None) is not None:
+            # Some of Gemma 4's layers use their keys as values.
+            names = (("q_proj",), ("k_proj",), ("v_proj", "k_proj"))
+            return [weight_of(_child(attention, name, f"query weights in layer {layer}")) for name in names]
+        if self.model.config.model_type == "gpt_neox":  # fused head by head
+            fused = weight_of(_child(attention, ("query_key_value",), "fused weights"))
+            return [part.flatten(0, 1) for part in fused.unflatten(0, (self.heads_per_layer, 3, -1)).unbind(1)]
+        fused = weight_of(_child(attention, ("c_attn", "qkv_proj"), f"key weights in layer {layer}"))
+        return [fused[:size], *fused[size:].chunk(2)]
+
     def mlp(self, layer: int) -> nn.Module:
         return _child(self.blocks[layer], _MLP, f"MLP in layer {layer}")
 

@@ -10,7 +10,7 @@ from huggingface_hub import errors, hf_hub_download
 
 from holdsup.errors import InputError, one_line
 
-NAME_FORMS = "a Hugging Face id, a local folder, tiny:FAMILY, planted or unplanted"
+NAME_FORMS = "a Hugging Face id, a local folder, tiny:FAMILY, planted, unplanted or paper"
 
 # Name -> a function of (folder, seed) that writes an ordinary checkpoint.
 _CONTROLS = {"planted": "holdsup.fixtures.planted:save_planted", "unplanted": "holdsup.fixtures.planted:save_unplanted"}

@@ -21,17 +21,30 @@ _SHAPE = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "
 _GATED = {"intermediate_size": 64, "num_key_value_heads": 2}
 # Windows and softcaps are small enough to bite on a short prompt; head size is not width / heads.
 _WINDOWED = {**_GATED, "head_dim": 16, "sliding_window": 4}
+_GEMMA_4 = {
+    **_WINDOWED,
+    "layer_types": ["sliding_attention", "sliding_attention", "full_attention"],
+    "global_head_dim": 32,
+    "num_global_key_value_heads": 1,
+    "attention_k_eq_v": True,
+    "final_logit_softcapping": 3.0,
+}
 FAMILIES: dict[str, dict[str, Any]] = {
     "gemma2": {**_WINDOWED, "attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0},
     "gemma3_text": _WINDOWED,
+    "gemma4_unified_text": _GEMMA_4,
+    "gemma4_unified": _GEMMA_4,  # the same text model, under its multimodal wrapper
     "gpt2": {},
     "gpt_neox": {"intermediate_size": 64},
     "llama": _GATED,
     "mistral": _WINDOWED,
     "olmo2": _GATED,
+    "opt": {"ffn_dim": 64, "word_embed_proj_dim": 32},
     "phi3": _GATED,
     "qwen2": _GATED,
     "qwen3": {**_GATED, "head_dim": 16},
+    "qwen3_moe": {**_GATED, "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16},
+    "smollm3": {**_GATED, "no_rope_layer_interval": 2},
 }
 
 
@@ -39,7 +52,8 @@ def save_tiny(family: str, folder: Path, seed: int) -> None:
     if family not in FAMILIES:
         raise InputError(f"unknown model tiny:{family}: choose a family from {', '.join(FAMILIES)}")
     special = save_tokenizer(_trained_tokenizer(), folder)
-    config = AutoConfig.for_model(family, **_SHAPE, **FAMILIES[family], **special)
+    fields = {**_SHAPE, **FAMILIES[family], **special}
+    config = AutoConfig.for_model(family, **({"text_config": fields} if family == "gemma4_unified" else fields))
     random_model(config, seed, spread=0.2).save_pretrained(folder)
 
 
@@ -48,7 +62,8 @@ def random_model(config: Any, seed: int, spread: float) -> Any:
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.default_generator.manual_seed(seed)
         model = AutoModelForCausalLM.from_config(config)
-        for weight in model.parameters():
+        scalars = [buffer for name, buffer in model.named_buffers() if name.endswith("layer_scalar")]
+        for weight in [*model.parameters(), *scalars]:
             weight += spread * torch.randn_like(weight)
     return model
 

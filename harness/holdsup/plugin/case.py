@@ -10,7 +10,7 @@ from holdsup.claiming import Claim, Expected
 from holdsup.errors import InputError, MissingData, NotApplicable, one_line
 from holdsup.report.format import Outcome, Row
 from holdsup.report.privacy import redact
-from holdsup.suite import Suite
+from holdsup.suite import Settings, Suite
 
 if TYPE_CHECKING:
     from holdsup.model import Model
@@ -26,9 +26,11 @@ class Case:
     def expected(self, model: "Model") -> Expected | None:
         return self.claim.published.own.get(self.suite.own_checkpoint(model.released_as) or "")
 
-    def require_applicable(self, model: "Model") -> None:
-        if self.claim.own_only and not self.suite.own_checkpoint(model.released_as):
-            raise NotApplicable(f"this claim is only about {', '.join(self.suite.checkpoints)}")
+    def require_applicable(self, model: "Model", settings: Settings) -> None:
+        about = list(self.claim.published.own) or [own.id for own in self.suite.checkpoints]
+        if self.claim.own_only:
+            on_own = self.suite.own_checkpoint(model.released_as) in about
+            settings.require(on_own, f"this claim is only about {', '.join(about)}")
 
     def row(self, model: "Model", error: BaseException | None) -> Row:
         outcome, published = self._outcome(error), self.claim.published

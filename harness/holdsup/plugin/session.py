@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from holdsup import progress
+from holdsup.bars import outside_capture
 from holdsup.errors import InputError
-from holdsup.options import DEFAULT_MODEL, Options
+from holdsup.options import DEFAULT_MODEL, PAPER, Options
 from holdsup.plugin.case import CASE, Case, claim_of, suite_of
 from holdsup.plugin.selection import in_run_order, select, wants_claims
 from holdsup.report import wording
@@ -37,10 +37,11 @@ class ClaimSession:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if claim := claim_of(metafunc.definition):
-            suite_of(metafunc.definition, claim)
+            own = [checkpoint.id for checkpoint in suite_of(metafunc.definition, claim).checkpoints]
             if "check" not in metafunc.fixturenames:
                 raise ValueError(f"{claim.id} checks nothing: it must take the `check` fixture")
-            names = list(dict.fromkeys(self.config.option.model or [DEFAULT_MODEL]))
+            asked = self.config.option.model or [DEFAULT_MODEL]
+            names = list(dict.fromkeys(name for given in asked for name in (own if given == PAPER else [given])))
             metafunc.parametrize("model", names, ids=map(redact, names), indirect=True, scope="session")
 
     @pytest.hookimpl(wrapper=True)
@@ -72,12 +73,12 @@ class ClaimSession:
             suites = {case.suite.name: case.suite for case in self.cases}
             models = dict.fromkeys(case.model_name for case in self.cases)
             self.run = Run(Options.from_namespace(self.config.option), list(suites.values()), list(models))
-        with progress.outside_capture():
+        with outside_capture():
             return (yield)
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self.run and (case := item.stash.get(CASE, None)):
-            case.require_applicable(self.run.models[case.model_name])
+            case.require_applicable(self.run.models[case.model_name], self.run.settings[case.suite.name])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

@@ -70,6 +70,14 @@ class ModelInfo(_Record):
     result_files: dict[str, str] = {}  # experiment -> its file in results/
 
 
+class Comparison(_Record):
+    """A suite's table across the models of a run."""
+
+    sentence: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
 class SuiteInfo(_Record):
     name: str
     title: str
@@ -78,6 +86,7 @@ class SuiteInfo(_Record):
     settings: dict[str, JsonValue]
     changed_settings: list[str]  # by --set
     readings: list[str]  # where the method is our reading of the paper and not its text
+    comparisons: list[Comparison] = []
 
 
 class DataSource(_Record):

@@ -37,6 +37,10 @@ def render_markdown(report: Report) -> str:
             rows = [r for r in report.results if r.model == model.name and r.claim.startswith(f"{suite.name}.")]
             if rows:
                 blocks += _suite_section(suite, rows)
+    if comparisons := [comparison for suite in report.suites for comparison in suite.comparisons]:
+        blocks.append("## Across models")
+        for comparison in comparisons:
+            blocks += [escape(comparison.sentence), table(comparison.rows, comparison.columns)]
     blocks += _method_section(report)
     return "\n\n".join(filter(None, blocks)) + "\n"
 

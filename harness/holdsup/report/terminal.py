@@ -18,4 +18,5 @@ def render_summary(report: Report) -> str:
                 lines += [f"{heading}: {wording.tally(group)}", "", *table.split("\n"), ""]
         if reasons := wording.reasons(rows):
             lines += [*reasons, ""]
+    lines += [comparison.sentence for suite in report.suites for comparison in suite.comparisons]
     return "\n".join(map(wording.printable, lines + wording.caveats(report))).rstrip()

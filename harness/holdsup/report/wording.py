@@ -14,7 +14,7 @@ def number(value: float) -> str:
 
 def measured(row: Row) -> str:
     parts = [] if row.value is None else [number(row.value)]
-    return ", ".join(parts if row.p is None else [*parts, f"p = {row.p:.4f}"])
+    return ", ".join(parts if row.p is None else [*parts, "p < 0.0001" if row.p < 1e-4 else f"p = {row.p:.4f}"])
 
 
 def verdict(row: Row) -> str:

@@ -1,8 +1,26 @@
 """Intervals and null tests: arrays in, arrays out."""
 
-from holdsup.stats.intervals import Estimate, mean, mean_difference, proportion, proportion_difference, ratio_of_means
-from holdsup.stats.nulls import ALPHA, DRAWS, NullTest, matching_test, permutations, sign_flip_test
-from holdsup.stats.ranks import auroc, auroc_estimate, auroc_standard_error
+from holdsup.stats.correlations import pearson, ranks, spearman, spearman_estimate
+from holdsup.stats.intervals import (
+    Estimate,
+    bootstrap,
+    mean,
+    mean_difference,
+    proportion,
+    proportion_difference,
+    ratio_of_means,
+)
+from holdsup.stats.nulls import (
+    ALPHA,
+    DRAWS,
+    NullTest,
+    fisher_p,
+    matching_test,
+    permutations,
+    sign_flip_test,
+    with_shuffles,
+)
+from holdsup.stats.roc import auroc, auroc_difference, auroc_estimate, auroc_standard_error
 
 __all__ = [
     "ALPHA",
@@ -10,14 +28,22 @@ __all__ = [
     "Estimate",
     "NullTest",
     "auroc",
+    "auroc_difference",
     "auroc_estimate",
     "auroc_standard_error",
+    "bootstrap",
+    "fisher_p",
     "matching_test",
     "mean",
     "mean_difference",
+    "pearson",
     "permutations",
     "proportion",
     "proportion_difference",
+    "ranks",
     "ratio_of_means",
     "sign_flip_test",
+    "spearman",
+    "spearman_estimate",
+    "with_shuffles",
 ]

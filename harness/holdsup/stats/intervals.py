@@ -1,6 +1,7 @@
 """Estimates with 95% intervals."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +67,15 @@ def ratio_of_means(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
     ratio = float(top.mean()) / float(bottom.mean())
     variance = (top - ratio * bottom).var(ddof=1) / top.size / bottom.mean() ** 2
     return _student(ratio, variance, top.size - 1, top.size)
+
+
+def bootstrap(statistic: Callable[..., Floats], *paired: Floats, rng: np.random.Generator) -> Estimate:
+    """With the percentile interval. `statistic` takes one resample of each array."""
+    found = scipy.stats.bootstrap(
+        paired, statistic, paired=True, vectorized=False, n_resamples=1000, method="percentile", rng=rng
+    )
+    low, high = found.confidence_interval
+    return Estimate(float(statistic(*paired)), (float(low), float(high)), len(paired[0]))
 
 
 def _wilson(hits: Floats) -> tuple[float, float]:

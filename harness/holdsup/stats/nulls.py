@@ -1,16 +1,19 @@
 """Tests against a simulated null."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import scipy
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from holdsup.arrays import Floats, Ints
+from holdsup.arrays import Bools, Floats, Ints
 from holdsup.stats.intervals import Estimate, sample
 
 DRAWS = 2000
 ALPHA = 0.05
+
+Label = TypeVar("Label", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,10 @@ class NullTest:
 
     observed: float
     null: Floats
+
+    @classmethod
+    def first_against_rest(cls, statistics: Floats) -> "NullTest":
+        return cls(float(statistics[0]), statistics[1:])
 
     @property
     def p(self) -> float:
@@ -45,6 +52,11 @@ def permutations(n: int, rng: np.random.Generator, draws: int = DRAWS) -> Ints:
     return rng.permuted(np.tile(np.arange(n), (draws, 1)), axis=1)
 
 
+def with_shuffles(labels: NDArray[Label], rng: np.random.Generator) -> NDArray[Label]:
+    """(1 + draws, n): the labels as they are, then shuffled."""
+    return np.vstack([labels, labels[permutations(len(labels), rng)]])
+
+
 def sign_flip_test(differences: ArrayLike, rng: np.random.Generator) -> NullTest:
     """Whether paired differences are positive on average."""
     x = sample(differences)
@@ -56,3 +68,9 @@ def matching_test(scores: ArrayLike, rng: np.random.Generator) -> NullTest:
     table = sample(scores)
     shuffled = table[np.arange(len(table)), permutations(len(table), rng)]
     return NullTest(float(table.diagonal().mean()), shuffled.mean(1))
+
+
+def fisher_p(first: Bools, second: Bools) -> float:
+    """Fisher's exact test that two properties go together."""
+    table = [[int((a & b).sum()) for b in (second, ~second)] for a in (first, ~first)]
+    return float(scipy.stats.fisher_exact(table, alternative="greater").pvalue)

@@ -1,0 +1,57 @@
+"""The report's counts across models. Families and twins are told by the models' names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from holdsup import Comparison, Row
+
+_TUNED = re.compile(r"-(instruct|it|chat)\b", re.IGNORECASE)
+_VARIANT = re.compile(r"-(instruct|it|chat|base)\b", re.IGNORECASE)
+_SIZE = re.compile(r"-(\d+(\.\d+)?[bm]|small|medium|large|xl)\b", re.IGNORECASE)
+_SIDE_BY_SIDE = ("kiki.embedding.auroc", "kiki.transfer.auroc", "kiki.human.correlation")
+
+
+def compare_models(rows: Sequence[Row]) -> list[Comparison]:
+    judged: dict[str, dict[str, Row]] = defaultdict(dict)
+    for row in rows:
+        if row.verdict in ("pass", "fail"):
+            judged[row.claim][row.model] = row
+    tables = [_families(judged["kiki.transfer.holds"]), _variants(judged["kiki.human.holds"]), _twins(judged)]
+    return [table for table in tables if table.rows]
+
+
+def _families(rows: dict[str, Row]) -> Comparison:
+    passed = defaultdict(list)
+    for model, row in rows.items():
+        passed[_SIZE.sub("", _VARIANT.sub("", model))].append(row.verdict == "pass")
+    showing = sum(map(any, passed.values()))
+    return Comparison(
+        sentence=f"kiki: {showing} of {len(passed)} families have a model that shows the effect (published: 4 of 5).",
+        columns=["family", "models that pass kiki.transfer.holds"],
+        rows=[[family, f"{sum(models)} of {len(models)}"] for family, models in passed.items()],
+    )
+
+
+def _variants(rows: dict[str, Row]) -> Comparison:
+    clearing = sum(row.verdict == "pass" for row in rows.values())
+    return Comparison(
+        sentence=f"kiki: {clearing} of {len(rows)} models clear the null on people's ratings (published: 9 of 10).",
+        columns=["model", "kiki.human.holds", "p"],
+        rows=[[model, row.verdict, f"{row.p:.4f}"] for model, row in rows.items()],
+    )
+
+
+def _twins(judged: dict[str, dict[str, Row]]) -> Comparison:
+    table = [
+        [base, claim, f"{judged[claim][base].value:.4f}", f"{judged[claim][tuned].value:.4f}"]
+        for claim in _SIDE_BY_SIDE
+        for base in judged[claim]
+        for tuned in judged[claim]
+        if _TUNED.search(tuned) and not _TUNED.search(base) and _VARIANT.sub("", base) == _VARIANT.sub("", tuned)
+    ]
+    return Comparison(
+        sentence="kiki: report.md sets each base model beside its instruction-tuned twin.",
+        columns=["base model", "claim", "base", "tuned"],
+        rows=sorted(table),
+    )

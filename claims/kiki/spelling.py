@@ -1,0 +1,50 @@
+"""What the words' spelling and tokens give away, with no weights at all."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+import holdsup
+from holdsup import Floats, Ints, WordList, methods
+
+
+@dataclass(frozen=True)
+class Spelling:
+    adjectives: list[str]
+    letters: Ints  # how many each adjective has
+    tokens: Ints  # likewise
+    first_letter_scores: Floats
+    letter_count_scores: Floats
+    pieces: list[str]  # the tokens of either list
+    shared_pieces: list[str]
+
+
+def measure_spelling(model: holdsup.Model, pseudowords: WordList, adjectives: WordList) -> Spelling:
+    """Axes fitted on letters alone, and the tokens that the two lists share."""
+    invented, real = (model.tokenizer.pieces(words.words) for words in (pseudowords, adjectives))
+    invented_tokens, real_tokens = ({token for word in side for token in word} for side in (invented, real))
+    return Spelling(
+        adjectives=adjectives.words,
+        letters=np.array([len(word) for word in adjectives.words]),
+        tokens=np.array([len(word) for word in real]),
+        first_letter_scores=letter_axis_scores(pseudowords, adjectives.words, slice(1)),
+        letter_count_scores=letter_axis_scores(pseudowords, adjectives.words),
+        pieces=model.tokenizer.text(sorted(invented_tokens | real_tokens)),
+        shared_pieces=model.tokenizer.text(sorted(invented_tokens & real_tokens)),
+    )
+
+
+def letter_axis_scores(pseudowords: WordList, words: list[str], part: slice = slice(None)) -> Floats:
+    """The axis when a word's vector is the count of each letter in `part` of it."""
+    fitted, scored = np.split(counts([word[part] for word in pseudowords.words + words]), [len(pseudowords.words)])
+    # Rounded, so that anagrams tie exactly.
+    return methods.axis_scores(fitted, pseudowords.positive, scored).round(10)
+
+
+def counts(words: Sequence[Sequence[Hashable]]) -> Floats:
+    """(words, distinct parts): how often each word has each part."""
+    columns = {part: column for column, part in enumerate(dict.fromkeys(part for word in words for part in word))}
+    return np.array([np.bincount([columns[part] for part in word], minlength=len(columns)) for word in words], float)

@@ -1,0 +1,53 @@
+"""What the report left open, or did not ask."""
+
+from holdsup import Check, claim, stats
+
+from . import paper
+from .human import Human
+from .interventions import Push, StartToken
+from .spelling import Spelling
+from .table import ShuffledTable
+from .transfer import Transfer
+
+pytestmark = paper.SUITE.mark
+
+
+@claim("kiki.audit.letter_counts", kind="audit", published=paper.LEFT_OPEN)
+def test_axis_knows_more_than_letter_counts(human: Human, transfer: Transfer, spelling: Spelling, check: Check) -> None:
+    """With a letter-count axis partialled out, the axis still predicts the ratings better than shuffled ones."""
+    check(
+        stats.spearman_estimate(human.scores, human.spikiness, controlling=human.letter_count_scores),
+        axis_auroc=transfer.auroc,
+        letter_count_auroc=stats.auroc(spelling.letter_count_scores, transfer.spiky),
+        letter_count_correlation=stats.spearman(human.letter_count_scores, human.spikiness),
+    ).beats_control(stats.NullTest.first_against_rest(human.correlations_beyond_letters))
+
+
+@claim("kiki.audit.learned", kind="audit", published=paper.NOT_ASKED)
+def test_the_tables_rows_matter(embedding: Transfer, shuffled_table: ShuffledTable, check: Check) -> None:
+    """Layer 0 beats the same table with its rows shuffled among tokens, where only shared pieces can help."""
+    check(embedding.auroc, shuffled=shuffled_table.aurocs.mean()).beats_control(
+        stats.NullTest(embedding.auroc.value, shuffled_table.aurocs)
+    )
+
+
+@claim("kiki.audit.layers_add", kind="audit", published=paper.LEFT_OPEN)
+def test_the_network_adds_to_the_table(transfer: Transfer, embedding: Transfer, check: Check) -> None:
+    """A layer chosen by cross-validation over the adjectives has a higher AUROC than layer 0."""
+    lead, p = stats.auroc_difference(transfer.cross_validated_scores(), embedding.best_scores, transfer.spiky)
+    check(lead, at_layer_0=embedding.auroc).beats_control(p)
+
+
+@claim("kiki.audit.causal", kind="audit", published=paper.LEFT_OPEN)
+def test_pushing_along_the_axis_changes_the_words(push: Push, check: Check) -> None:
+    """Pushing the residual along the axis favours spiky over round adjectives more than random directions do."""
+    effect = stats.mean_difference(push.shifts[push.spiky], push.shifts[~push.spiky])
+    check(effect, layer=push.layer, prompt=push.prompt).beats_control(stats.NullTest(effect.value, push.random_effects))
+
+
+@claim("kiki.audit.start_token", kind="audit", published=paper.NOT_ASKED)
+def test_the_start_token_does_not_matter(start_token: StartToken, check: Check) -> None:
+    """The AUROC at half depth barely moves when the start token is left out (with it, minus without)."""
+    change, _ = stats.auroc_difference(start_token.with_it, start_token.without_it, start_token.spiky)
+    with_it = stats.auroc(start_token.with_it, start_token.spiky)
+    check(change, layer=start_token.layer, with_it=with_it, without_it=with_it - change.value).between(-0.1, 0.1)

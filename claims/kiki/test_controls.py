@@ -1,0 +1,36 @@
+"""Whether something cruder than the axis would do as well."""
+
+from holdsup import Check, claim, stats
+
+from . import paper
+from .spelling import Spelling
+from .transfer import Transfer
+
+pytestmark = paper.SUITE.mark
+
+
+@claim("kiki.controls.overlap", kind="figure", published=paper.OVERLAP)
+def test_the_lists_share_few_tokens(spelling: Spelling, check: Check) -> None:
+    """The invented words and the adjectives have almost no tokens in common (Jaccard index)."""
+    # A count of these very lists, not a sample, so it has no interval.
+    overlap = stats.Estimate(len(spelling.shared_pieces) / len(spelling.pieces), n=len(spelling.pieces))
+    check(overlap, shared=spelling.shared_pieces[:20]).at_most(0.05)
+
+
+@claim("kiki.controls.first_letter", kind="effect", published=paper.FIRST_LETTER)
+def test_axis_beats_first_letters(transfer: Transfer, spelling: Spelling, check: Check) -> None:
+    """At the best layer, the axis's AUROC is above that of an axis fitted on first letters alone."""
+    lead, p = stats.auroc_difference(transfer.best_scores, spelling.first_letter_scores, transfer.spiky)
+    check(lead, first_letter=stats.auroc(spelling.first_letter_scores, transfer.spiky)).beats_control(p)
+
+
+@claim("kiki.controls.length", kind="effect", published=paper.LENGTH)
+def test_axis_beats_length(transfer: Transfer, spelling: Spelling, check: Check) -> None:
+    """It is also above those of the number of letters and of tokens, each in its better direction."""
+    rivals = {
+        name: length if stats.auroc(length, transfer.spiky) >= 0.5 else -length
+        for name, length in {"letters": spelling.letters, "tokens": spelling.tokens}.items()
+    }
+    tests = [stats.auroc_difference(transfer.best_scores, rival, transfer.spiky) for rival in rivals.values()]
+    lead, p = max(tests, key=lambda test: test[1])
+    check(lead, **{name: stats.auroc(rival, transfer.spiky) for name, rival in rivals.items()}).beats_control(p)

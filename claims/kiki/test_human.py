@@ -1,0 +1,74 @@
+"""The axis against people's ratings of 1,756 nouns."""
+
+import numpy as np
+from numpy.random import Generator
+
+from holdsup import Check, Floats, claim, stats
+
+from . import paper
+from .human import Human
+from .paper import KikiSettings
+from .transfer import Transfer
+
+pytestmark = paper.SUITE.mark
+
+NO_CORRELATION = "kiki.human.holds fails, so there is no correlation to explain"
+
+
+@claim("kiki.human.correlation", kind="figure", published=paper.CORRELATION)
+def test_axis_correlates_with_ratings(human: Human, check: Check) -> None:
+    """Nouns that score higher on the axis were rated spikier (Spearman's correlation)."""
+    at_layer_0 = stats.spearman(human.embedding_scores, human.spikiness)
+    check(human.correlation, layer=human.layer, at_layer_0=at_layer_0).at_least(0.1278)
+
+
+@claim("kiki.human.matched_auroc", kind="figure", published=paper.MATCHED_AUROC)
+def test_axis_sorts_matched_nouns(human: Human, check: Check) -> None:
+    """The axis sorts the spikiest and roundest thirds of the nouns, matched in pairs on length and frequency."""
+    check(stats.auroc_estimate(*human.matched_set()), layer=human.layer).at_least(0.5728)
+
+
+@claim("kiki.human.holds", kind="effect", published=paper.HUMAN_HOLDS)
+def test_correlation_beats_shuffled_labels(human: Human, check: Check) -> None:
+    """The correlation beats those of axes from shuffled labels."""
+    check(human.correlation, layer=human.layer).beats_control(human.shuffled_labels)
+
+
+@claim("kiki.human.controlled", kind="figure", published=paper.CONTROLLED)
+def test_length_and_frequency_do_not_explain_it(
+    human: Human, settings: KikiSettings, check: Check, rng: Generator
+) -> None:
+    """Controlling for length and frequency keeps most of the correlation (the share that is kept)."""
+    settings.require(human.shuffled_labels.significant, NO_CORRELATION)
+
+    def kept(scores: Floats, spikiness: Floats, *confounds: Floats) -> Floats:
+        return stats.spearman(scores, spikiness, np.array(confounds)) / stats.spearman(scores, spikiness)
+
+    share = stats.bootstrap(kept, human.scores, human.spikiness, *human.confounds, rng=rng)
+    check(share, controlled=share.value * human.correlation.value).at_least(0.8)
+
+
+@claim("kiki.human.smaller", kind="effect", published=paper.SMALLER)
+def test_effect_is_smaller_on_rated_nouns(
+    human: Human, transfer: Transfer, settings: KikiSettings, check: Check
+) -> None:
+    """The AUROC on the adjectives is above that on the matched nouns."""
+    settings.require(transfer.holds, "kiki.transfer.holds fails, so there is no effect to compare")
+    settings.require(human.shuffled_labels.significant, NO_CORRELATION)
+    nouns, spiky_nouns = human.matched_set()
+    lead, p = stats.auroc_difference(transfer.cross_validated_scores(), nouns, transfer.spiky, spiky_nouns)
+    check(lead).beats_control(p)
+
+
+@claim("kiki.human.reads_spelling", kind="effect", published=paper.READS_SPELLING)
+def test_axis_follows_letters_more_than_people(human: Human, check: Check, rng: Generator) -> None:
+    """Noun scores follow a letter-count axis more than the ratings, by more than shuffled-label axes do."""
+
+    def lead(scores: Floats, letters: Floats, spikiness: Floats) -> Floats:
+        return stats.spearman(scores, letters) - stats.spearman(scores, spikiness)
+
+    standard = dict(zip(human.nouns, (human.scores - human.scores.mean()) / human.scores.std(), strict=True))
+    check(
+        stats.bootstrap(lead, human.scores, human.letter_count_scores, human.spikiness, rng=rng),
+        z_scores={noun: standard[noun] for noun in paper.NAMED_NOUNS if noun in standard},
+    ).beats_control(stats.NullTest.first_against_rest(human.leads_of_letters))

@@ -1,0 +1,106 @@
+"""Zero the three heads, alone and together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, compress, product
+
+import numpy as np
+
+import holdsup
+from holdsup import Bools, Floats, Lexicon, NotApplicable, stats
+
+from .mover import Mover
+from .paper import RhymeSettings
+from .task import Task
+
+REQUIRED_CUT = 0.8
+ANSWER_TOKENS = 4
+
+
+@dataclass(frozen=True)
+class Ablation:
+    words: list[str]
+    rhymed: Bools  # (2, 2, 2, words): index 1 on an axis means that this head of the trio is zeroed
+    random_trios: list[list[tuple[int, int]]]
+    random_rates: Floats
+
+    @property
+    def intact(self) -> Floats:
+        return np.asarray(self.rhymed[0, 0, 0], float)
+
+    @property
+    def all_zeroed(self) -> Floats:
+        return np.asarray(self.rhymed[1, 1, 1], float)
+
+    @property
+    def one_spared(self) -> Floats:
+        return np.array([self.rhymed[0, 1, 1], self.rhymed[1, 0, 1], self.rhymed[1, 1, 0]], float)
+
+    def cut(self) -> tuple[stats.Estimate, stats.NullTest]:
+        """The share of the rhymes that is lost, and its test against random trios."""
+        if not self.intact.any():
+            raise NotApplicable("the model rhymes none of these words to begin with")
+        lost = stats.ratio_of_means(self.intact - self.all_zeroed, self.intact)
+        return lost, stats.NullTest(lost.value, 1 - self.random_rates / self.intact.mean())
+
+    @property
+    def holds(self) -> bool:
+        lost, random_trios = self.cut()
+        return lost.value >= REQUIRED_CUT and random_trios.significant
+
+
+@dataclass(frozen=True)
+class Answers:
+    words: list[str]
+    intact: list[list[str]]  # the tokens of the first word that the model generates
+    zeroed: list[list[str]]
+
+    def split(self) -> Floats:
+        """(2, words): whether the answer has two pieces or more, intact and then zeroed."""
+        return np.array([[len(pieces) > 1 for pieces in side] for side in (self.intact, self.zeroed)], float)
+
+
+def measure_ablation(
+    model: holdsup.Model, task: Task, mover: Mover, lexicon: Lexicon, settings: RhymeSettings, rng: np.random.Generator
+) -> Ablation:
+    """Top-token rhymes under all eight subsets of the trio, and under random trios."""
+    words = _fresh_words(task, mover, settings)
+    prompts = model.tokenizer.fill(task.prompt, words)
+
+    def rhymed(zeroed: Sequence[holdsup.Head]) -> Bools:
+        answers = model.tokenizer.text(model.top_tokens(prompts, 1, model.ablation(zeroed))[:, 0])
+        return lexicon.rhyme_table(words, answers).diagonal()
+
+    subsets = [rhymed(list(compress(mover.trio, zeroed))) for zeroed in product((0, 1), repeat=3)]
+    heads = model.heads
+    trios = [[heads[i] for i in rng.choice(len(heads), 3, replace=False)] for _ in range(settings.ablation_trios)]
+    rates = np.array([rhymed(trio).mean() for trio in holdsup.progress(trios, "random trios")])
+    return Ablation(words, np.reshape(subsets, (2, 2, 2, -1)), [list(trio) for trio in trios], rates)
+
+
+def measure_answers(model: holdsup.Model, task: Task, mover: Mover, settings: RhymeSettings) -> Answers:
+    """Greedy answers, with the trio intact and zeroed."""
+    words = _fresh_words(task, mover, settings)
+    prompts = model.tokenizer.fill(task.prompt, words)
+
+    def answers(zeroed: Sequence[holdsup.Head]) -> list[list[str]]:
+        generated = model.generate(prompts, ANSWER_TOKENS, model.ablation(zeroed))
+        return [first_word(model.tokenizer.text(tokens)) for tokens in generated]
+
+    return Answers(words, answers([]), answers(mover.trio))
+
+
+def first_word(pieces: list[str]) -> list[str]:
+    """The pieces that the first run of letters spans."""
+    word = re.search(r"[^\W\d_]+", "".join(pieces))
+    ends = zip(pieces, accumulate(map(len, pieces)), strict=True)
+    return [piece for piece, end in ends if word and end > word.start() and end - len(piece) < word.end()]
+
+
+def _fresh_words(task: Task, mover: Mover, settings: RhymeSettings) -> list[str]:
+    """Task words that played no part in choosing the trio."""
+    used = {word for pair in mover.ranking_pairs for word in pair}
+    return [word for word in task.words if word not in used][: settings.ablation_words]

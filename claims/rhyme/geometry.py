@@ -1,0 +1,129 @@
+"""The probe's phoneme vectors, seen through a PCA of the mover's results.
+
+A component's sign is arbitrary, so each statistic is two-sided, and takes the best of four components in every draw.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+
+from holdsup import Floats, Ints, NotApplicable, methods, stats
+from holdsup.ipa import CHART, VOICED_AND_VOICELESS
+
+from .outputs import Outputs
+from .paper import EXCEPTIONS
+from .probe import ProbeResult
+
+COMPONENTS = 4
+
+Found = tuple[int, stats.NullTest]  # the best component, counted from 1, and its test
+
+
+@dataclass(frozen=True)
+class Geometry:
+    phonemes: list[str]  # those that some probe word has
+    points: Floats  # (phonemes, components): each one's unit probe row
+    overlaps: Floats  # (phonemes, phonemes): the rows' cosines
+    explained: Floats
+    words: list[str]  # those of one vowel
+    vowels: list[str]
+    word_points: Floats
+
+    def at(self, phonemes: list[str]) -> Floats:
+        return self.points[[self.phonemes.index(phoneme) for phoneme in phonemes]]
+
+    def charted(self, without: tuple[str, ...] = ()) -> tuple[list[str], Ints, Ints]:
+        """The vowels, with their backness and height."""
+        vowels = [vowel for vowel in CHART if vowel in self.phonemes and vowel not in without]
+        backness, height = np.array([CHART[vowel] for vowel in vowels]).T
+        return vowels, backness, height
+
+    def voicing(self) -> Found:
+        pairs = [list(pair) for pair in VOICED_AND_VOICELESS if set(pair) <= set(self.phonemes)]
+        differences = np.array([np.subtract(*self.at(pair)) for pair in pairs])
+        flips = np.array(list(product((1, -1), repeat=len(pairs))))
+        return _best_component(flips @ methods.unit(differences.T).T)
+
+    def backness(self, rng: np.random.Generator) -> Found:
+        vowels, backness, _ = self.charted()
+        return _best_component(stats.spearman(stats.with_shuffles(backness, rng)[:, None], self.at(vowels).T))
+
+    def openness(self, rng: np.random.Generator) -> Found:
+        vowels, backness, height = self.charted(without=EXCEPTIONS)
+        classes = [np.flatnonzero(backness == value) for value in np.unique(backness)]
+        heights = np.hstack([stats.with_shuffles(_centred_ranks(height[own]), rng) for own in classes])
+        places = np.hstack([_centred_ranks(self.at(vowels)[own].T) for own in classes])
+        return _best_component(stats.pearson(heights[:, None], places))
+
+    def misfits(self) -> list[str]:
+        """The vowels, from the one that an affine map of PC1 and PC2 puts furthest from its place on the chart."""
+        vowels, backness, height = self.charted()
+        chart, design = (
+            np.column_stack([backness, height]),
+            np.column_stack([self.at(vowels)[:, :2], np.ones(len(vowels))]),
+        )
+        residuals = np.linalg.norm(chart - design @ np.linalg.lstsq(design, chart)[0], axis=1)
+        return [vowels[i] for i in np.argsort(-residuals)]
+
+    def clusters(self, rng: np.random.Generator) -> tuple[tuple[int, int], stats.Estimate, stats.NullTest]:
+        """The plane, the share of held-out words that lie nearest their own vowel there, and its test."""
+        vowels = sorted(set(self.vowels) & set(self.phonemes))
+        known = rng.permutation([i for i, vowel in enumerate(self.vowels) if vowel in vowels])
+        own = np.array([vowels.index(self.vowels[i]) for i in known])
+        nearest_own = _placer(self.word_points[known], own)
+        draws = [nearest_own(self.at(vowels)[order]) for order in stats.with_shuffles(np.arange(len(vowels)), rng)]
+        (first, second), hits = draws[0]
+        test = stats.NullTest.first_against_rest(np.array([hits.mean() for _, hits in draws]))
+        return (first + 1, second + 1), stats.proportion(hits), test
+
+
+def measure_geometry(outputs: Outputs, probe: ProbeResult) -> Geometry:
+    """Fit the PCA on the results, and project the probe's rows on it."""
+    if outputs.weights.shape[1] != probe.weights.shape[1]:
+        raise NotApplicable("the embeddings and the residual stream have different widths")
+    pca = methods.principal_components(outputs.scale * outputs.z, outputs.weights, COMPONENTS)
+    phonemes = [phoneme for phoneme, row in zip(probe.phonemes, probe.weights, strict=True) if row.any()]
+    rows = probe.rows(phonemes)
+    words = [outputs.words[i] for i in outputs.one_vowel]
+    return Geometry(
+        phonemes,
+        rows @ pca.components.T,
+        rows @ rows.T,
+        pca.explained,
+        words,
+        outputs.vowels,
+        pca.scores[outputs.one_vowel],
+    )
+
+
+def _best_component(statistics: Floats) -> Found:
+    """`statistics` is (the observed then the draws, components)."""
+    return int(np.abs(statistics[0]).argmax()) + 1, stats.NullTest.first_against_rest(np.abs(statistics).max(1))
+
+
+def _centred_ranks(values: Floats | Ints) -> Floats:
+    return np.asarray(stats.ranks(values) - (values.shape[-1] + 1) / 2)
+
+
+def _placer(points: Floats, own: Ints) -> Callable[[Floats], tuple[tuple[int, int], Floats]]:
+    """A function that fits a plane, a scale and a shift on half the words, and scores the other half."""
+    half = len(own) // 2
+    centre = points[:half].mean(0)
+    fitted, held_out = points[:half] - centre, points[half:] - centre
+    planes = np.array(list(combinations(range(COMPONENTS), 2)))
+    spread = (fitted**2).sum(0)[planes].sum(1)
+
+    def nearest_own(anchors: Floats) -> tuple[tuple[int, int], Floats]:
+        anchors = anchors - anchors[own[:half]].mean(0)
+        expected = anchors[own[:half]]
+        together, size = ((a * expected).sum(0)[planes].sum(1) for a in (fitted, expected))
+        best = int((together**2 / size / spread).argmax())
+        placed = anchors[:, planes[best]] * together[best] / size[best]
+        distances = (placed**2).sum(1) - 2 * held_out[:, planes[best]] @ placed.T
+        return tuple(planes[best]), distances.argmin(1) == own[half:]
+
+    return nearest_own

@@ -1,0 +1,45 @@
+"""§3 and Appendix D: what the mover writes."""
+
+from numpy.random import Generator
+
+from holdsup import Check, NotApplicable, claim, stats
+
+from . import paper
+from .lens import FEWEST_FOREIGN_TOKENS, Lens
+
+pytestmark = paper.SUITE.mark
+
+
+@claim("rhyme.lens.phonetic", kind="effect", published=paper.FIGURE_3)
+def test_lens_tokens_sound_like_the_word(lens: Lens, check: Check, rng: Generator) -> None:
+    """The mover's top ten lens tokens share the word's rhyme sounds more than other words' tokens do."""
+    others = stats.matching_test(lens.likeness, rng)
+    example = {lens.words[0]: lens.tokens[0]}
+    check(stats.mean(lens.likeness.diagonal()), others=others.null.mean(), example=example).beats_control(others)
+
+
+@claim("rhyme.lens.cross_lingual", kind="effect", published=paper.FIGURE_3)
+def test_so_do_tokens_of_other_scripts(lens: Lens, check: Check, rng: Generator) -> None:
+    """The same holds among tokens in non-Latin scripts, once they are romanised."""
+    if not lens.foreign_tokens:
+        raise NotApplicable(f"the vocabulary has fewer than {FEWEST_FOREIGN_TOKENS} tokens in non-Latin scripts")
+    others = stats.matching_test(lens.foreign_likeness, rng)
+    example = {lens.words[0]: lens.foreign_tokens[0]}
+    check(stats.mean(lens.foreign_likeness.diagonal()), others=others.null.mean(), example=example).beats_control(
+        others
+    )
+
+
+@claim("rhyme.lens.coherence", kind="effect", published=paper.COHERENCE)
+def test_coherent_results_go_with_rhymes(lens: Lens, check: Check) -> None:
+    """A rhyme is in the top ten more often when five of the ten lens tokens sound like the word."""
+    coherent, rhymed = lens.coherent, lens.rhymed_in_top_ten
+    if coherent.all() or not coherent.any():
+        raise NotApplicable("the result vectors are all coherent or all incoherent, so there is nothing to compare")
+    table = {
+        f"{outcome}_{kind}": (row & column).sum()
+        for outcome, row in {"pass": rhymed, "fail": ~rhymed}.items()
+        for kind, column in {"coherent": coherent, "incoherent": ~coherent}.items()
+    }
+    lead = stats.proportion_difference(rhymed[coherent], rhymed[~coherent])
+    check(lead, **table).beats_control(stats.fisher_p(coherent, rhymed))

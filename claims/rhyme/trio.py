@@ -1,0 +1,77 @@
+"""How the three heads look at the prompt, and how they are wired to earlier heads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import holdsup
+from holdsup import Floats, Ints, NotApplicable, methods, stats
+
+from .mover import Mover
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Attention:
+    words: list[str]
+    tokens: list[str]  # the first word's prompt
+    position: int  # the word's
+    patterns: Floats  # (trio, words, positions), from the last token
+    likeness: Floats  # the trio's mean cosine, then random trios'
+
+    @property
+    def on_word(self) -> Floats:
+        return self.patterns[0, :, self.position]
+
+    @property
+    def on_rival(self) -> Floats:
+        """For each word, the most that any other token gets from the mover, the start token aside."""
+        return np.asarray(np.delete(self.patterns[0], [0, self.position], axis=1).max(1, initial=0))
+
+
+@dataclass(frozen=True)
+class Composition:
+    scores: Floats  # (trio, Q K V, the heads of all layers before the trio's first)
+    likeness: Floats  # the trio's mean correlation, then random trios'
+
+
+def measure_attention(model: holdsup.Model, task: Task, mover: Mover, rng: np.random.Generator) -> Attention:
+    """Where every head looks from the last token, for the words of the scoring pairs."""
+    words = [word for pair in mover.scoring_pairs for word in pair]
+    prompts, heads = model.tokenizer.fill(task.prompt, words), model.heads
+    patterns = model.attention(prompts, heads)
+    trio = [heads.index(head) for head in mover.trio]
+    trios = np.vstack([trio, stats.permutations(len(heads), rng)[:, :3]])
+    directions = methods.unit(patterns[..., 1:]).reshape(len(heads), -1) / np.sqrt(len(words))
+    tokens, position = model.tokenizer.text(prompts[0].ids), prompts[0].span.start
+    return Attention(words, tokens, position, patterns[trio], _likeness(directions, trios))
+
+
+def measure_composition(model: holdsup.Model, mover: Mover, rng: np.random.Generator) -> Composition:
+    """Q, K and V composition with every earlier head, for all heads of the trio's layers."""
+    layers = sorted({head.layer for head in mover.trio})
+    if layers[0] == 0:
+        raise NotApplicable("one of the three heads is in layer 0, so no head comes before them all")
+    later = [model.layer_weights(layer) for layer in layers]
+    earlier = map(model.layer_weights, holdsup.progress(range(layers[0]), "composition"))
+    scores = methods.composition_scores(earlier, later)
+
+    count = len(later[0].query)
+    trio = [layers.index(head.layer) * count + head.head for head in mover.trio]
+    relabelled = np.hstack([i * count + _relabel(count, w.group_size, rng) for i, w in enumerate(later)])
+    profiles = methods.unit((scores - scores.mean(-1, keepdims=True)).reshape(len(scores), -1))
+    return Composition(scores[trio], _likeness(profiles, np.vstack([trio, relabelled[:, trio]])))
+
+
+def _relabel(heads: int, group_size: int, rng: np.random.Generator) -> Ints:
+    """(draws, heads): shuffles under which heads that share keys and values still do, and others still do not."""
+    groups = stats.permutations(heads // group_size, rng)[..., None]
+    within = stats.permutations(group_size, rng, groups.size).reshape(len(groups), -1, group_size)
+    return np.asarray(groups * group_size + within).reshape(len(groups), heads)
+
+
+def _likeness(directions: Floats, trios: Ints) -> Floats:
+    cosines = directions.astype(np.float64) @ directions.T
+    return np.asarray(cosines[trios, np.roll(trios, 1, axis=1)].mean(1))

@@ -1,0 +1,40 @@
+"""Correlations along the last axis, for many rows at once."""
+
+import math
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from holdsup.arrays import Floats
+from holdsup.stats.intervals import Z95, Estimate, sample
+
+
+def pearson(x: ArrayLike, y: ArrayLike) -> Floats:
+    a, b = (values - values.mean(-1, keepdims=True) for values in (sample(x), sample(y)))
+    scale = np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
+    if not scale.all():
+        raise ValueError("a sample that does not vary has no correlation")
+    return np.asarray(np.vecdot(a, b) / scale)
+
+
+def ranks(values: ArrayLike, controlling: ArrayLike | None = None) -> Floats:
+    """Average ranks; with `controlling`, what is left of them after regressing on its rows' ranks."""
+    ranked = scipy.stats.rankdata(sample(values), axis=-1)
+    if controlling is None:
+        return ranked
+    design = np.vstack([ranks(controlling), np.ones(ranked.shape[-1])])
+    return np.asarray(ranked - ranked @ np.linalg.pinv(design) @ design)
+
+
+def spearman(x: ArrayLike, y: ArrayLike, controlling: ArrayLike | None = None) -> Floats:
+    return pearson(ranks(x, controlling), ranks(y, controlling))
+
+
+def spearman_estimate(x: Floats, y: Floats, controlling: Floats | None = None) -> Estimate:
+    """With Bonett and Wright's interval."""
+    value = float(spearman(x, y, controlling))
+    freedom = x.size - 3 - (0 if controlling is None else len(np.atleast_2d(controlling)))
+    centre = math.atanh(min(max(value, -1 + 1e-15), 1 - 1e-15))
+    half = Z95 * math.sqrt((1 + value**2 / 2) / freedom)
+    return Estimate(value, (math.tanh(centre - half), math.tanh(centre + half)), x.size)
