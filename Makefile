@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test test-real lint bench
+.PHONY: report test test-slow test-real lint bench calibrate reference docs
 
 report: .venv/installed
 	$(BIN)/holdsup run --quick $(if $(MODEL),--model "$(MODEL)") $(if $(OUT),--out "$(OUT)")
 
 test: .venv/installed-test
 	$(BIN)/pytest
+
+test-slow: .venv/installed-test
+	$(BIN)/pytest -m slow
 
 # Downloads gpt2, and compares it with values from a separate implementation.
 test-real: .venv/installed-test
@@ -20,6 +23,17 @@ lint: .venv/installed-lint
 
 bench: .venv/installed-test
 	$(BIN)/python benchmarks/patch_heads.py $(if $(OUT),--out "$(OUT)")
+
+calibrate: .venv/installed
+	$(BIN)/python tools/calibrate.py
+	$(BIN)/python tools/write_docs.py
+
+reference: .venv/installed
+	$(BIN)/python tools/reference.py
+	$(BIN)/python tools/write_docs.py
+
+docs: .venv/installed
+	$(BIN)/python tools/write_docs.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "holdsup needs Python 3.11+: try make PYTHON=python3.11")'

@@ -12,7 +12,7 @@ _SIZE = re.compile(r"-(\d+(\.\d+)?[bm]|small|medium|large|xl)\b", re.IGNORECASE)
 _SIDE_BY_SIDE = ("kiki.embedding.auroc", "kiki.transfer.auroc", "kiki.human.correlation")
 
 
-def compare_models(rows: Sequence[Row]) -> list[Comparison]:
+def compare_models(rows: Sequence[Row], _: object) -> list[Comparison]:
     judged: dict[str, dict[str, Row]] = defaultdict(dict)
     for row in rows:
         if row.verdict in ("pass", "fail"):

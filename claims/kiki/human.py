@@ -54,15 +54,16 @@ def measure_human(
 ) -> Human:
     """The axis at the adjectives' best layer, on the nouns."""
     words = pseudowords.words + norms.words
-    vectors = model.word_vectors(words, [0, transfer.layer], start_token=settings.start_token)
+    # Apart, since a few models' embeddings are narrower than their residual stream.
+    vectors = [model.word_vectors(settings.prompts(model, words), [layer])[0] for layer in (0, transfer.layer)]
     return human_of(vectors, transfer.layer, pseudowords, norms, rng)
 
 
-def human_of(vectors: Floats, layer: int, pseudowords: WordList, norms: Norms, rng: np.random.Generator) -> Human:
-    """`vectors` is (2, words, width): layer 0 and `layer`, with the invented words first."""
+def human_of(vectors: list[Floats], layer: int, pseudowords: WordList, norms: Norms, rng: np.random.Generator) -> Human:
+    """`vectors` holds layer 0 and `layer`, with the invented words first."""
     import wordfreq
 
-    invented, nouns = np.split(vectors, [len(pseudowords.words)], axis=1)
+    invented, nouns = zip(*(np.split(rows, [len(pseudowords.words)]) for rows in vectors), strict=True)
     scores = methods.axis_scores(invented[1], stats.with_shuffles(pseudowords.positive, rng), nouns[1])
     spikiness, by_letters = -norms.ratings, letter_axis_scores(pseudowords, norms.words)
     confounds = np.array([[len(word), wordfreq.zipf_frequency(word, "en")] for word in norms.words]).T

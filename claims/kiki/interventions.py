@@ -51,12 +51,17 @@ def measure_push(model: holdsup.Model, transfer: Transfer, settings: KikiSetting
     return Push(prompt, transfer.layer, model.tokenizer.text(tokens), spiky, shifts[0], effects)
 
 
-def measure_start_token(model: holdsup.Model, pseudowords: WordList, adjectives: WordList) -> StartToken:
+def measure_start_token(
+    model: holdsup.Model, pseudowords: WordList, adjectives: WordList, settings: KikiSettings
+) -> StartToken:
     """The axis at half depth, with the start token and without."""
     layer = max(1, model.layers // 2)
 
     def scores(start_token: bool) -> Floats:
-        vectors = model.word_vectors(pseudowords.words + adjectives.words, [layer], start_token=start_token)[0]
+        prompts = settings.model_copy(update={"start_token": start_token}).prompts(
+            model, pseudowords.words + adjectives.words
+        )
+        vectors = model.word_vectors(prompts, [layer])[0]
         invented, real = np.split(vectors, [len(pseudowords.words)])
         return methods.axis_scores(invented, pseudowords.positive, real)
 

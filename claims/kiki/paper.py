@@ -1,9 +1,14 @@
 """The report "Language models already know that kiki is spiky": its checkpoints and what it printed."""
 
+from __future__ import annotations
+
 import math
+from dataclasses import replace
+from typing import Literal
 
 from pydantic import Field
 
+import holdsup
 from holdsup import Expected, OwnCheckpoint, Published, Settings, Suite, stats
 
 from .families import compare_models
@@ -17,7 +22,17 @@ QWEN, QWEN_TUNED = "Qwen/Qwen2.5-7B", "Qwen/Qwen2.5-7B-Instruct"
 
 class KikiSettings(Settings):
     start_token: bool = True  # whether a word is preceded by the start token
+    leading_space: bool = True
+    pooling: Literal["mean", "last"] = "mean"  # over a word's tokens
     push_directions: int = Field(stats.DRAWS, ge=19)  # random ones, in the causal audit
+
+    def prompts(self, model: holdsup.Model, words: list[str]) -> list[holdsup.Prompt]:
+        """Each word as an input, with the tokens that stand for it marked."""
+        prompts = model.tokenizer.alone(words, start_token=self.start_token, leading_space=self.leading_space)
+        return prompts if self.pooling == "mean" else [replace(p, span=p.span[-1:]) for p in prompts]
+
+    def pieces(self, model: holdsup.Model, words: list[str]) -> list[tuple[int, ...]]:
+        return [prompt.word_ids for prompt in self.prompts(model, words)]
 
 
 SUITE = Suite(
@@ -32,6 +47,7 @@ SUITE = Suite(
         *(OwnCheckpoint(name, 15) for name in (QWEN, QWEN_TUNED)),
     ),
     quick={"push_directions": 199},
+    other_readings=("start_token=false", "pooling=last", "leading_space=false"),
     compare=compare_models,
     settings=KikiSettings,
     sections=("transfer", "null", "embedding", "controls", "human", "audit"),

@@ -10,6 +10,8 @@ import numpy as np
 import holdsup
 from holdsup import Floats, Ints, WordList, methods
 
+from .paper import KikiSettings
+
 
 @dataclass(frozen=True)
 class Spelling:
@@ -22,9 +24,13 @@ class Spelling:
     shared_pieces: list[str]
 
 
-def measure_spelling(model: holdsup.Model, pseudowords: WordList, adjectives: WordList) -> Spelling:
+def measure_spelling(
+    model: holdsup.Model, pseudowords: WordList, adjectives: WordList, settings: KikiSettings
+) -> Spelling:
     """Axes fitted on letters alone, and the tokens that the two lists share."""
-    invented, real = (model.tokenizer.pieces(words.words) for words in (pseudowords, adjectives))
+    invented, real = (
+        model.tokenizer.pieces(words.words, leading_space=settings.leading_space) for words in (pseudowords, adjectives)
+    )
     invented_tokens, real_tokens = ({token for word in side for token in word} for side in (invented, real))
     return Spelling(
         adjectives=adjectives.words,
@@ -38,8 +44,9 @@ def measure_spelling(model: holdsup.Model, pseudowords: WordList, adjectives: Wo
 
 
 def letter_axis_scores(pseudowords: WordList, words: list[str], part: slice = slice(None)) -> Floats:
-    """The axis when a word's vector is the count of each letter in `part` of it."""
-    fitted, scored = np.split(counts([word[part] for word in pseudowords.words + words]), [len(pseudowords.words)])
+    """The axis when a word's vector is the count of each letter in `part` of it, at length one."""
+    vectors = methods.unit(counts([word[part] for word in pseudowords.words + words]))
+    fitted, scored = np.split(vectors, [len(pseudowords.words)])
     # Rounded, so that anagrams tie exactly.
     return methods.axis_scores(fitted, pseudowords.positive, scored).round(10)
 

@@ -9,6 +9,7 @@ import numpy as np
 import holdsup
 from holdsup import Bools, Floats, WordList, methods, stats
 
+from .paper import KikiSettings
 from .spelling import counts
 
 POLE, COMMON_WORDS = 50, 30_000
@@ -29,17 +30,19 @@ class ShuffledTable:
     aurocs: Floats
 
 
-def measure_poles(model: holdsup.Model, pseudowords: WordList, rng: np.random.Generator) -> Poles:
+def measure_poles(
+    model: holdsup.Model, pseudowords: WordList, settings: KikiSettings, rng: np.random.Generator
+) -> Poles:
     """Score the whole vocabulary, but for the pieces that the axis was fitted on."""
     import wordfreq
 
-    fitted = {token for word in model.tokenizer.pieces(pseudowords.words) for token in word}
+    fitted = {token for word in settings.pieces(model, pseudowords.words) for token in word}
     tokens = [token for token in range(len(model.vocabulary)) if token not in fitted]
     texts = model.tokenizer.text(tokens)
     common = set(wordfreq.top_n_list("en", COMMON_WORDS))
     fragment = np.array([not text.startswith(" ") or text[1:].lower() not in common for text in texts])
 
-    invented = model.word_vectors(pseudowords.words, [0])[0]
+    invented = model.word_vectors(settings.prompts(model, pseudowords.words), [0])[0]
     invented -= invented.mean(0)
     chunks = range(0, len(tokens), _TOKENS_AT_ONCE)
     products = np.hstack([invented @ model.embeddings(tokens[i : i + _TOKENS_AT_ONCE]).T for i in chunks])
@@ -56,10 +59,10 @@ def measure_poles(model: holdsup.Model, pseudowords: WordList, rng: np.random.Ge
 
 
 def measure_shuffled_table(
-    model: holdsup.Model, pseudowords: WordList, adjectives: WordList, rng: np.random.Generator
+    model: holdsup.Model, pseudowords: WordList, adjectives: WordList, settings: KikiSettings, rng: np.random.Generator
 ) -> ShuffledTable:
     """Layer 0's AUROC when each token gets another's row, so that only shared pieces can carry the axis."""
-    pooling = counts(model.tokenizer.pieces(pseudowords.words + adjectives.words))
+    pooling = counts(settings.pieces(model, pseudowords.words + adjectives.words))
     pooling /= pooling.sum(1, keepdims=True)
     invented, real = np.split(pooling, [len(pseudowords.words)])
     axis = methods.class_weights(pseudowords.positive) @ invented

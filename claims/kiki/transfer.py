@@ -78,15 +78,15 @@ def measure_transfer(
 ) -> Transfer:
     """The axis at every layer from 1 on."""
     layers = list(range(1, model.layers + 1))
-    vectors = model.word_vectors(pseudowords.words + adjectives.words, layers, start_token=settings.start_token)
+    vectors = model.word_vectors(settings.prompts(model, pseudowords.words + adjectives.words), layers)
     return transfer_of(vectors, layers, pseudowords, adjectives, rng)
 
 
 def measure_embedding(
-    model: holdsup.Model, pseudowords: WordList, adjectives: WordList, rng: np.random.Generator
+    model: holdsup.Model, pseudowords: WordList, adjectives: WordList, settings: KikiSettings, rng: np.random.Generator
 ) -> Transfer:
     """The axis in the embedding table alone."""
-    vectors = model.word_vectors(pseudowords.words + adjectives.words, [0])
+    vectors = model.word_vectors(settings.prompts(model, pseudowords.words + adjectives.words), [0])
     return transfer_of(vectors, [0], pseudowords, adjectives, rng)
 
 

@@ -43,7 +43,7 @@ class Ablation:
         """The share of the rhymes that is lost, and its test against random trios."""
         if not self.intact.any():
             raise NotApplicable("the model rhymes none of these words to begin with")
-        lost = stats.ratio_of_means(self.intact - self.all_zeroed, self.intact)
+        lost = stats.proportion_ratio(self.all_zeroed, self.intact).complement()
         return lost, stats.NullTest(lost.value, 1 - self.random_rates / self.intact.mean())
 
     @property

@@ -42,22 +42,37 @@ class Geometry:
         backness, height = np.array([CHART[vowel] for vowel in vowels]).T
         return vowels, backness, height
 
-    def voicing(self) -> Found:
-        pairs = [list(pair) for pair in VOICED_AND_VOICELESS if set(pair) <= set(self.phonemes)]
-        differences = np.array([np.subtract(*self.at(pair)) for pair in pairs])
+    def voicing(self, rng: np.random.Generator) -> Found:
+        pairs = [pair for pair in VOICED_AND_VOICELESS if set(pair) <= set(self.phonemes)]
+        places = self._with_random_directions([consonant for pair in pairs for consonant in pair], rng)
+        differences = methods.unit(places[..., ::2] - places[..., 1::2])
         flips = np.array(list(product((1, -1), repeat=len(pairs))))
-        return _best_component(flips @ methods.unit(differences.T).T)
+        return _best_component(flips @ differences[0].T, differences.sum(-1))
 
     def backness(self, rng: np.random.Generator) -> Found:
         vowels, backness, _ = self.charted()
-        return _best_component(stats.spearman(stats.with_shuffles(backness, rng)[:, None], self.at(vowels).T))
+        places = self._with_random_directions(vowels, rng)
+        permuted = stats.spearman(stats.with_shuffles(backness, rng)[:, None], places[0])
+        return _best_component(permuted, stats.spearman(backness, places))
 
     def openness(self, rng: np.random.Generator) -> Found:
         vowels, backness, height = self.charted(without=EXCEPTIONS)
         classes = [np.flatnonzero(backness == value) for value in np.unique(backness)]
         heights = np.hstack([stats.with_shuffles(_centred_ranks(height[own]), rng) for own in classes])
-        places = np.hstack([_centred_ranks(self.at(vowels)[own].T) for own in classes])
-        return _best_component(stats.pearson(heights[:, None], places))
+        places = self._with_random_directions(vowels, rng)
+        ranks = np.concatenate([_centred_ranks(places[..., own]) for own in classes], axis=-1)
+        return _best_component(stats.pearson(heights[:, None], ranks[0]), stats.pearson(heights[0], ranks))
+
+    def _with_random_directions(self, phonemes: list[str], rng: np.random.Generator) -> Floats:
+        """(1 + draws, components, phonemes): the rows on the components, then on random directions.
+
+        Sounds that occur together, such as the halves of /eɪ/ and /oʊ/, have like probe rows in any model.
+        Permuting labels forgets that and passes noise too often; random directions keep it.
+        """
+        own = [self.phonemes.index(phoneme) for phoneme in phonemes]
+        overlaps, shape = self.overlaps[np.ix_(own, own)], (stats.DRAWS, COMPONENTS)
+        random = rng.multivariate_normal(np.zeros(len(own)), overlaps, shape, check_valid="ignore")
+        return np.vstack([self.at(phonemes).T[None], random])
 
     def misfits(self) -> list[str]:
         """The vowels, from the one that an affine map of PC1 and PC2 puts furthest from its place on the chart."""
@@ -100,9 +115,10 @@ def measure_geometry(outputs: Outputs, probe: ProbeResult) -> Geometry:
     )
 
 
-def _best_component(statistics: Floats) -> Found:
-    """`statistics` is (the observed then the draws, components)."""
-    return int(np.abs(statistics[0]).argmax()) + 1, stats.NullTest.first_against_rest(np.abs(statistics).max(1))
+def _best_component(*controls: Floats) -> Found:
+    """Each is (the observed then the draws, components). The test is the one that is harder to beat."""
+    tests = [stats.NullTest.first_against_rest(np.abs(statistics).max(1)) for statistics in controls]
+    return int(np.abs(controls[0][0]).argmax()) + 1, max(tests, key=lambda test: test.p)
 
 
 def _centred_ranks(values: Floats | Ints) -> Floats:

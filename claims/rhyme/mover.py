@@ -24,7 +24,7 @@ Pair = tuple[str, str]  # the clean word and the corrupt one
 class Mover:
     ranking_pairs: list[Pair]
     head_effects: Floats  # (layers, heads), on the ranking pairs
-    mlp_effects: Floats  # (layers,), likewise
+    mlp_effects: Floats  # (layers,), likewise; empty if the model's MLPs cannot be patched
     leaders: list[tuple[int, int]]  # the mover, the rest of the trio, then the next best
     scoring_pairs: list[Pair]
     gains: Floats  # (leaders, scoring pairs): patched minus corrupt logit difference
@@ -56,16 +56,17 @@ def measure_mover(model: holdsup.Model, task: Task, lexicon: Lexicon, settings: 
     named = settings.heads or (TRIO if SUITE.own_checkpoint(model.released_as) else [])
     if absent := [head for head in named if head not in heads]:
         raise NotApplicable("the model has no layer {} head {}".format(*absent[0]))
-    answers = dict(zip(task.words, task.tokens.tolist(), strict=True))
-    words = list(compress(task.words, task.rhymed)) if task.qualifies else task.words
-    ranking, scoring = _split(_pair_up(words, answers, lexicon), settings)
+    answers = dict(compress(zip(task.words, task.tokens.tolist(), strict=True), task.rhymed))
+    if not task.qualifies:  # only with preconditions off: there are no rhymes, so each word stands for its own
+        answers = model.tokenizer.single_tokens(task.words)
+    ranking, scoring = _split(_pair_up(answers, lexicon), settings)
 
     def patch(pairs: list[Pair], components: Sequence[holdsup.Head | holdsup.Mlp]) -> tuple[Floats, Floats]:
         clean, corrupt = (model.tokenizer.fill(task.prompt, words) for words in zip(*pairs, strict=True))
         tokens = np.array([[answers[word] for word in pair] for pair in pairs])
         return model.patch(clean, corrupt, tokens, components).gains_and_gaps()
 
-    gains, gaps = patch(ranking, [*heads, *map(holdsup.Mlp, range(model.layers))])
+    gains, gaps = patch(ranking, [*heads, *model.mlps])
     head_effects, mlp_effects = np.split(gains.mean(1) / gaps.mean(), [len(heads)])
     ranked = [heads[i] for i in np.argsort(-head_effects, kind="stable")]
     leaders = [holdsup.Head(*head) for head in dict.fromkeys([*named, *ranked[:LEADERS]])]
@@ -87,10 +88,10 @@ def measure_mover(model: holdsup.Model, task: Task, lexicon: Lexicon, settings: 
     )
 
 
-def _pair_up(words: list[str], answers: dict[str, int], lexicon: Lexicon) -> list[Pair]:
+def _pair_up(answers: dict[str, int], lexicon: Lexicon) -> list[Pair]:
     """Pairs whose vowels and answers differ. No word is used twice, so the pairs are independent."""
     pairs, waiting = [], list[str]()
-    for word in words:
+    for word in answers:
         vowel = lexicon.entries[word].vowel
         partner = next((w for w in waiting if lexicon.entries[w].vowel != vowel and answers[w] != answers[word]), None)
         if partner:

@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from holdsup import Expected, OwnCheckpoint, Published, Settings, Suite
 
+from .shared_words import compare_models
+
 LLAMA = "meta-llama/Llama-3.2-1B-Instruct"
 TRIO = [(12, 13), (14, 21), (14, 22)]  # (layer, head); the paper writes the first as H13L12
 EXAMPLES = {"clean": "keen", "track": "back"}
@@ -59,6 +61,14 @@ SUITE = Suite(
         "ablation_trios": 39,
         "result_words": 1500,
     },
+    other_readings=(
+        "prompt=paper",
+        "prompt=examples",
+        "prompt=chat",
+        "probe_words_per_dimension=2",
+        "probe_words_per_dimension=4",
+    ),
+    compare=compare_models,
     as_in_paper={"lexicon": "wikipron"},
     sections=("probe", "task", "steering", "mover", "lens", "heads", "geometry", "sparsity"),
     readings=(
@@ -83,6 +93,8 @@ SUITE = Suite(
         "(39 in a quick run), not 2,000.",
         "The geometry's tests are two-sided, with the choice among four components inside the null. The chart is "
         "the IPA's grid: backness 0 to 2, height 0 to 6.",
+        "Voicing, backness and openness must also beat random directions, and p is the larger of the two. Sounds that "
+        "occur together have like probe rows in any model, which permuting labels alone mistakes for order.",
         "The spelling audit uses the 1,000 most frequent letter n-grams of one to three letters, word ends included.",
     ),
 )

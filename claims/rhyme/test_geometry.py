@@ -11,9 +11,9 @@ pytestmark = paper.SUITE.mark
 
 
 @claim("rhyme.geometry.voicing", kind="effect", published=paper.VOICING)
-def test_voicing_has_a_direction(geometry: Geometry, check: Check) -> None:
+def test_voicing_has_a_direction(geometry: Geometry, check: Check, rng: Generator) -> None:
     """On one component, voiced minus voiceless consonants (d) point one way: Σd/√Σd² beats its sign flips."""
-    component, sign_flips = geometry.voicing()
+    component, sign_flips = geometry.voicing(rng)
     check(sign_flips.observed, component=component).beats_control(sign_flips)
 
 

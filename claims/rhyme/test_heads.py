@@ -18,7 +18,7 @@ pytestmark = paper.SUITE.mark
 def test_the_trio_attends_alike(attention: Attention, mover: Mover, check: Check) -> None:
     """The three heads' attention patterns are more alike than random trios', the start token aside (cosine)."""
     test = stats.NullTest.first_against_rest(attention.likeness)
-    check(test.observed, trio=mover.trio, random=test.null.mean()).beats_control(test)
+    check(stats.mean(attention.trio_cosines), trio=mover.trio, random=test.null.mean()).beats_control(test)
 
 
 @claim("rhyme.heads.ablation", kind="effect", published=paper.HEADS)
@@ -34,7 +34,9 @@ def test_zeroing_the_trio_ends_rhyming(ablation: Ablation, check: Check) -> None
 def test_any_one_head_is_enough(ablation: Ablation, settings: RhymeSettings, check: Check, rng: Generator) -> None:
     """Sparing any one of the three keeps half the rhymes, and more than sparing none (the lowest share kept)."""
     settings.require(ablation.holds, "rhyme.heads.ablation fails, so there is no loss to reverse")
-    kept = min((stats.ratio_of_means(spared, ablation.intact) for spared in ablation.one_spared), key=lambda e: e.value)
+    kept = min(
+        (stats.proportion_ratio(spared, ablation.intact) for spared in ablation.one_spared), key=lambda e: e.value
+    )
     tests = [stats.sign_flip_test(spared - ablation.all_zeroed, rng) for spared in ablation.one_spared]
     rates = {"".join(map(str, zeroed)): rate for zeroed, rate in np.ndenumerate(ablation.rhymed.mean(-1))}
     check(kept, rate_by_heads_zeroed=rates).beats_control(
@@ -46,7 +48,7 @@ def test_any_one_head_is_enough(ablation: Ablation, settings: RhymeSettings, che
 def test_answers_come_in_pieces(answers: Answers, check: Check, rng: Generator) -> None:
     """With all three zeroed, more of the generated answers come in two or more tokens."""
     intact, zeroed = answers.split()
-    check(stats.mean(zeroed - intact), intact=intact.mean(), zeroed=zeroed.mean()).beats_control(
+    check(stats.proportion_difference(zeroed, intact), intact=intact.mean(), zeroed=zeroed.mean()).beats_control(
         stats.sign_flip_test(zeroed - intact, rng)
     )
 

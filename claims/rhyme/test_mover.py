@@ -27,7 +27,9 @@ def test_one_head_restores_the_rhyme(mover: Mover, check: Check) -> None:
         **mover.head._asdict(),
         clean_track_pair=mover.example_effect,
         noise_floor=mover.noise_floor,
-        top_mlp={"layer": mover.mlp_effects.argmax(), "effect": mover.mlp_effects.max()},
+        top_mlp={"layer": mover.mlp_effects.argmax(), "effect": mover.mlp_effects.max()}
+        if mover.mlp_effects.size
+        else None,
     ).at_least(0.48)
 
 

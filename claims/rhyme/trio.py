@@ -26,6 +26,11 @@ class Attention:
         return self.patterns[0, :, self.position]
 
     @property
+    def trio_cosines(self) -> Floats:
+        directions = methods.unit(self.patterns[..., 1:])
+        return np.asarray(np.vecdot(directions, np.roll(directions, 1, axis=0)).mean(0))
+
+    @property
     def on_rival(self) -> Floats:
         """For each word, the most that any other token gets from the mover, the start token aside."""
         return np.asarray(np.delete(self.patterns[0], [0, self.position], axis=1).max(1, initial=0))

@@ -9,9 +9,10 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from holdsup.errors import InputError, MissingData
-from holdsup.options import add_options
+from holdsup.options import add_model_options, add_options, open_model
+from holdsup.report.privacy import redact
 
-CLAIM_FAILED, BAD_INPUT, ROW_ERROR, INTERRUPTED = 1, 2, 3, 130
+FAILED, BAD_INPUT, ROW_ERROR, INTERRUPTED = 1, 2, 3, 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = _parser().parse_args(argv)
         return int(vars(arguments).pop("command")(arguments))
     except (InputError, MissingData) as error:
-        print(f"holdsup: {error}", file=sys.stderr)
+        print(f"holdsup: {redact(str(error))}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -50,6 +51,15 @@ def _parser() -> argparse.ArgumentParser:
     get.add_argument("names", nargs="+", metavar="NAME", help="wikipron or sidhu2021")
     get.set_defaults(command=_get_data)
 
+    doctor = commands.add_parser("doctor", help="check that a model can be measured soundly", allow_abbrev=False)
+    doctor.add_argument("model", metavar="M")
+    add_model_options(doctor.add_argument)
+    doctor.set_defaults(command=_doctor)
+
+    cache = commands.add_parser("cache", help="manage the cache of experiments' results")
+    cache.add_argument("action", choices=["clear"])
+    cache.set_defaults(command=_clear_cache)
+
     for command in (run, listing):
         command.add_argument("-k", dest="keyword", default="", metavar="EXPR", help="only claims whose ids match")
     return parser
@@ -68,9 +78,9 @@ def _run(arguments: argparse.Namespace) -> int:
     rows = session.report.results
     if not session.report.complete:
         return INTERRUPTED
-    if any(row.verdict == "error" for row in rows):
+    if session.report.has_errors:
         return ROW_ERROR
-    return CLAIM_FAILED if strict and any(r.verdict == "fail" and r.kind != "audit" for r in rows) else 0
+    return FAILED if strict and any(r.verdict == "fail" and r.kind != "audit" for r in rows) else 0
 
 
 def _list(arguments: argparse.Namespace) -> int:
@@ -90,4 +100,26 @@ def _get_data(arguments: argparse.Namespace) -> int:
         raise InputError(f"unknown data {unknown[0]!r}: choose from {', '.join(known)}")
     for name in arguments.names:
         print(f"{known[name].fetch()}\n  {known[name].credit}")
+    return 0
+
+
+def _doctor(arguments: argparse.Namespace) -> int:
+    model = open_model(arguments.model, arguments)
+    from holdsup.doctor import diagnose
+
+    try:
+        text, sound = diagnose(model)
+    except FloatingPointError as error:
+        text, sound = str(error), False
+    print(text)
+    return 0 if sound else FAILED
+
+
+def _clear_cache(_: argparse.Namespace) -> int:
+    from holdsup.cache import cache_folder, clear_cache
+
+    try:
+        print(redact(f"Removed {clear_cache() / 1e6:.1f} MB from {cache_folder()}"))
+    except OSError as error:
+        raise InputError(f"cannot clear {cache_folder()} ({error.strerror}): remove that folder yourself") from None
     return 0

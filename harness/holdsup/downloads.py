@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from holdsup.errors import MissingData
 from holdsup.report.format import DataSource
 
@@ -26,7 +28,7 @@ class Download:
         import pooch
         from huggingface_hub import is_offline_mode
 
-        folder = Path(os.environ.get("HOLDSUP_DATA") or pooch.os_cache("holdsup") / "data").expanduser()
+        folder = Path(os.environ.get("HOLDSUP_DATA") or user_cache_path("holdsup") / "data").expanduser()
         path = folder / self.file_name
         command = f"`holdsup data get {self.name}`"
         if path.is_file():

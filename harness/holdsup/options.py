@@ -1,8 +1,14 @@
 """The options of a run, declared once for `holdsup run` and for pytest."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from holdsup.errors import InputError
+
+if TYPE_CHECKING:
+    from holdsup.model import Model
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 PAPER = "paper"  # as a model's name: each suite's own checkpoints
@@ -19,6 +25,9 @@ class Options:
     dtype: str
     seed: str
     set: list[str]
+    robustness: bool
+    cross_check: bool
+    no_cache: bool
     trust_remote_code: bool
 
     @classmethod
@@ -39,8 +48,34 @@ def add_options(add: Callable[..., Any]) -> None:
     add("--suite", metavar="S", help="run only this paper's claims; may be repeated", **many)
     add("--quick", action="store_true", help="smaller samples, the same thresholds")
     add("--out", metavar="DIR", help="where the report goes (default: a new folder under reports/)")
-    add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: a GPU if there is one)")
-    add("--dtype", default="auto", help=f"one of {', '.join(DTYPES)}")
     add("--seed", default="0", metavar="N", help="for samples, nulls and built models (default: 0)")
     add("--set", metavar="NAME=VALUE", help="change a suite's setting; may be repeated", **many)
+    add("--robustness", action="store_true", help="repeat the claims over five seeds and other fair readings")
+    add("--cross-check", action="store_true", help="repeat leading patches and hidden states in TransformerLens")
+    add("--no-cache", action="store_true", help="neither read nor write the cache of experiments' results")
+    add_model_options(add)
+
+
+def add_model_options(add: Callable[..., Any]) -> None:
+    add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: a GPU if there is one)")
+    add("--dtype", default="auto", help=f"one of {', '.join(DTYPES)}")
     add("--trust-remote-code", action="store_true", help="let a checkpoint run its own Python code")
+
+
+def open_model(name: str, options: Any, seed: int = 0, cross_check: bool = False) -> "Model":
+    """The model that `name` and the options of `add_model_options` ask for."""
+    if options.dtype not in DTYPES:
+        raise InputError(f"unknown --dtype {options.dtype!r}: choose from {', '.join(DTYPES)}")
+    import transformers
+
+    from holdsup.engine.cross_check import Journal
+    from holdsup.model import Model
+
+    transformers.logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()
+    model = Model(
+        name, device=options.device, dtype=options.dtype, seed=seed, trust_remote_code=options.trust_remote_code
+    )
+    model.journal = Journal() if cross_check else None
+    return model

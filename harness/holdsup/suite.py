@@ -1,6 +1,5 @@
 """A suite: one paper's checkpoints, settings and experiments."""
 
-import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -45,7 +44,9 @@ class Suite:
     as_in_paper: Mapping[str, Any] = field(default_factory=dict)  # the settings for `--model paper`
     sections: tuple[str, ...] = ()  # the second parts of the claims' ids, in the report's order
     readings: tuple[str, ...] = ()  # where the method is our reading of the paper and not its text
-    compare: Callable[[Sequence[Row]], list[Comparison]] | None = None  # from the rows of several models
+    other_readings: tuple[str, ...] = ()  # for `--robustness`, each as NAME=VALUE
+    # Tables across the models of a run, from their rows, and their results by model and experiment.
+    compare: Callable[[Sequence[Row], Mapping[str, Mapping[str, Any]]], list[Comparison]] | None = None
 
     @property
     def mark(self) -> pytest.MarkDecorator:
@@ -53,10 +54,9 @@ class Suite:
         return pytest.mark.holdsup_suite(self)
 
     @property
-    def version(self) -> str:
-        """A hash of the code in the folder where the suite's settings are defined."""
-        files = sorted(Path(inspect.getfile(self.settings)).parent.glob("*.py"))
-        return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:12]
+    def code(self) -> list[Path]:
+        """The Python files in the folder where the suite's settings are defined, and below it."""
+        return list(Path(inspect.getfile(self.settings)).parent.rglob("*.py"))
 
     def own_checkpoint(self, hub_id: str | None) -> str | None:
         return next((own.id for own in self.checkpoints if own.id.lower() == (hub_id or "").lower()), None)
@@ -64,8 +64,8 @@ class Suite:
     def settings_fixture(self) -> Any:
         """A fixture with this suite's settings for the run."""
 
-        def settings(holdsup_run: Any) -> Any:
-            return holdsup_run.settings[self.name]
+        def settings(holdsup_run: Any, holdsup_variation: Any) -> Any:
+            return holdsup_run.settings(self, holdsup_variation)
 
         return pytest.fixture(settings, scope="session")
 
@@ -80,7 +80,7 @@ class Suite:
         def run_once(request: pytest.FixtureRequest, holdsup_run: Any, **fixtures: Any) -> Any:
             return holdsup_run.run_experiment(self, request.fixturename, function, fixtures)
 
-        names = dict.fromkeys(["request", "holdsup_run", "model", *needed])
+        names = dict.fromkeys(["request", "holdsup_run", "holdsup_variation", "model", *needed])
         parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
         vars(run_once).update(__signature__=inspect.Signature(parameters))
         run_once.__doc__ = function.__doc__

@@ -45,7 +45,7 @@ def shared_prefix(
     net: Network, prompts: Sequence[Prompt], edits: Sequence[Edit] = (), through: int | None = None
 ) -> PrefixCache | None:
     """Run the tokens that all prompts share before any word begins, as deep as block `through`."""
-    if Shortcut.PREFIX not in net.shortcuts:
+    if Shortcut.PREFIX not in net.shortcuts or max(len(p.ids) for p in prompts) > net.longest_prefixed:
         return None
     first, last = min(p.ids for p in prompts), max(p.ids for p in prompts)
     limit = min(min(p.span.start, len(p.ids) - 1) for p in prompts)

@@ -24,10 +24,11 @@ class Shortcut(StrEnum):
     ONEDNN = "onednn"  # float32 products on a CPU go through oneDNN
 
 
-@dataclass(frozen=True)
+@dataclass
 class Network:
     anatomy: Anatomy
     shortcuts: frozenset[Shortcut]
+    _halvings: int = 0
 
     @property
     def model(self) -> Any:
@@ -64,9 +65,29 @@ class Network:
             self.model(torch.zeros(1, 1, dtype=torch.long, device=self.device), use_cache=False)
         return not isinstance(outputs[0], torch.Tensor)
 
+    @cached_property
+    def longest_prefixed(self) -> float:
+        """Past this length some models switch their rotary frequencies, for the prefix's tokens too."""
+        config = self.model.config.get_text_config(decoder=True)
+        rope = getattr(config, "rope_parameters", None) or {}
+        if rope.get("rope_type") not in ("longrope", "dynamic"):
+            return float("inf")
+        return int(rope.get("original_max_position_embeddings") or config.max_position_embeddings)
+
+    @property
+    def _token_budget(self) -> int:
+        return (1024 if self.device.type == "cpu" else 8192) >> self._halvings
+
+    def shrink_batches(self) -> bool:
+        """Halve the batches from now on. False if they are down to one prompt already."""
+        if self._token_budget <= 1:
+            return False
+        self._halvings += 1
+        return True
+
     def rows_per_batch(self, new_tokens: int, all_tokens: int) -> int:
         if Shortcut.BATCH not in self.shortcuts:
             return 1
-        budget = 1024 if self.device.type == "cpu" else 8192
+        budget = self._token_budget
         # Each row also holds a copy of the prefix's keys, and perhaps logits for the whole vocabulary.
         return max(1, min(budget // new_tokens, 16 * budget // all_tokens, budget // 2))

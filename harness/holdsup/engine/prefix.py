@@ -22,6 +22,12 @@ class PrefixCache(DynamicCache):
         stored: Any = self.layers[layer_idx]
         return _after(stored.keys, key_states), _after(stored.values, value_states)
 
+    def values_of(self, layer: int) -> torch.Tensor:
+        """(rows, key/value heads, positions, head size)"""
+        stored: Any = self.layers[layer]
+        values: torch.Tensor = stored.values
+        return values
+
 
 def _after(prefix: torch.Tensor, new: torch.Tensor) -> torch.Tensor:
     return torch.cat([prefix.expand(len(new), -1, -1, -1), new], dim=-2)

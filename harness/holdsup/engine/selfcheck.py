@@ -1,74 +1,70 @@
-"""Trying each shortcut against the plain forward pass when a model loads."""
+"""What is checked when a model loads: each shortcut against the plain forward pass, and the model's health."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
 
 from holdsup.arrays import Floats
-from holdsup.engine import patch, read
+from holdsup.engine import checks, heads, read
 from holdsup.engine.network import Network, Shortcut
-from holdsup.errors import InputError, NotApplicable, one_line
+from holdsup.engine.patch import patch
+from holdsup.errors import NotApplicable
 from holdsup.models.anatomy import Anatomy, Head
-from holdsup.models.tokenizer import SLOT, Prompt, Tokenizer
+from holdsup.models.tokenizer import SLOT, Tokenizer
+from holdsup.report.format import Health
 
-# As a share of the largest value. A wrong shortcut errs by about as much as the values themselves.
-_TOLERANCE = {torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 6e-2}
+_FIXED_TEXT = (
+    "The sun came up over the hills, and the people of the town went to work. "
+    f"In the evening they came home, had dinner with their children, and went to {SLOT}."
+)
 
 
-def checked_network(model: Any, tokenizer: Tokenizer) -> tuple[Network, dict[str, str]]:
-    """The model with every shortcut that holds for it, and the reason why each other one is off."""
-    anatomy = Anatomy.of(model)
-    tolerance = _TOLERANCE[model.dtype]
-    sentence = tokenizer.fill(f"Once upon a time there was a {SLOT} who ran", ["fox"])[0]
-    prompts = [_with_word_token(sentence, token) for token in sentence.ids[1:3]]
+def checked_network(model: Any, tokenizer: Tokenizer) -> tuple[Network, Health]:
+    """The model with every shortcut that holds for it."""
+    anatomy, pair = Anatomy.of(model), checks.sample_pair(tokenizer)
     plain = Network(anatomy, frozenset())
-    _require_causal(plain, prompts, tolerance)
-    expected = _sample(plain, prompts)
+    if not (finding := checks.examine(checks.causal, plain, pair)).holds:
+        raise NotApplicable(f"the model's blocks do not behave as a causal language model's ({finding.detail})")
+    has_heads = checks.examine(checks.head_columns, plain, pair).holds
+    expected = _sample(plain, pair, has_heads)
 
-    def fault(net: Network) -> str | None:
-        try:
-            error = max(map(_relative_error, _sample(net, prompts), expected))
-        except Exception as crash:  # an architecture that a shortcut does not fit can raise anything
-            return one_line(crash)
-        return None if error <= tolerance else f"differs from the plain pass by {error:.1e}"
+    def agrees(net: Network, pair: checks.Pair) -> float:
+        return max(map(checks.relative_error, _sample(net, pair, has_heads), expected))
 
-    net = Network(anatomy, frozenset(Shortcut))
-    if fault(net) is None:
-        return net, {}
-    net, off = plain, {}
-    for shortcut in Shortcut:
-        candidate = Network(anatomy, net.shortcuts | {shortcut})
-        if reason := fault(candidate):
-            off[shortcut.value] = reason
-        else:
-            net = candidate
-    return net, off
-
-
-def _with_word_token(prompt: Prompt, token: int) -> Prompt:
-    at = prompt.span.start
-    return Prompt((*prompt.ids[:at], token, *prompt.ids[at + 1 :]), prompt.span)
+    net, off = Network(anatomy, frozenset(Shortcut)), {}
+    if not checks.examine(agrees, net, pair).holds:
+        net = plain
+        for shortcut in Shortcut:
+            candidate = Network(anatomy, net.shortcuts | {shortcut})
+            if (finding := checks.examine(agrees, candidate, pair)).holds:
+                net = candidate
+            else:
+                off[shortcut.value] = f"it does not match the plain pass ({finding.detail})"
+    noise_floor = _noise_floor(net, pair) if has_heads else None
+    return net, Health(
+        shortcuts=sorted(net.shortcuts), shortcuts_off=off, loss=_loss(net, tokenizer), noise_floor=noise_floor
+    )
 
 
-def _require_causal(plain: Network, prompts: list[Prompt], tolerance: float) -> None:
-    earlier = [Prompt(prompt.ids, range(1, prompt.span.start)) for prompt in prompts]
-    first, second = read.word_vectors(plain, earlier, [plain.layers - 1])[0]
-    if _relative_error(first, second) > tolerance:
-        raise InputError("the model is not causal (later tokens move earlier ones): choose a decoder")
-
-
-def _sample(net: Network, prompts: list[Prompt]) -> list[Floats]:
+def _sample(net: Network, pair: checks.Pair, has_heads: bool) -> list[Floats]:
     middle = net.layers // 2
-    tokens = np.array([prompt.ids[-4:] for prompt in prompts])
-    values = list(read.word_vectors(net, prompts, [0, middle]))
-    with suppress(NotApplicable):
-        heads = [Head(middle, 0), net.anatomy.heads[-1]]
-        result = patch.patch(net, prompts, prompts[::-1], tokens, heads)
-        return [*values, result.clean, result.patched]
-    return [*values, read.token_logits(net, prompts, tokens)]
+    tokens = np.array([prompt.ids[-4:] for prompt in pair])
+    vectors = list(read.word_vectors(net, pair, [0, middle]))
+    if not has_heads:
+        return [*vectors, read.token_logits(net, pair, tokens), heads.lens(net, vectors[1])]
+    result = patch(net, pair, pair[::-1], tokens, [Head(middle, 0), net.anatomy.heads[-1]])
+    return [*vectors, result.clean, result.patched]
 
 
-def _relative_error(found: Floats, expected: Floats) -> float:
-    return float(np.abs(found - expected).max() / max(np.abs(expected).max(), 1e-30))
+def _noise_floor(net: Network, pair: checks.Pair) -> float:
+    """Several heads, so that the patched runs are batched otherwise than the run that they are compared with."""
+    some_heads = [head for head in net.anatomy.heads if head.layer == net.layers // 2][:4]
+    result = patch(net, pair, pair, np.tile(np.arange(64), (2, 1)), some_heads)
+    return float(np.abs(result.patched - result.corrupt).max())
+
+
+def _loss(net: Network, tokenizer: Tokenizer) -> float:
+    ids = torch.tensor(tokenizer.fill(_FIXED_TEXT, ["bed"])[0].ids, device=net.device)
+    logits = net.model(ids[None], use_cache=False).logits[0, :-1].float()
+    return round(float(read.to_numpy(torch.nn.functional.cross_entropy(logits, ids[1:]))), 4)

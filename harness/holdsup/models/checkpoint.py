@@ -92,6 +92,13 @@ class Checkpoint:
         digests = [self._sha256(path) for path in self.weight_files]
         return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
 
+    @cached_property
+    def settings_sha256(self) -> str:
+        """A hash of the small files beside the weights: the config, the tokenizer, and any code."""
+        endings = (".json", ".jinja", ".model", ".py", ".txt")
+        paths = sorted(path for path in self.source.folder.iterdir() if path.suffix in endings and path.is_file())
+        return hashlib.sha256("".join(path.name + self._sha256(path) for path in paths).encode()).hexdigest()
+
     def read_embeddings(self) -> torch.Tensor | None:
         """The embedding table straight from its file, if exactly one stored tensor can be it."""
         table = self.skeleton.get_input_embeddings().weight

@@ -1,5 +1,6 @@
 """The device and dtype to run on."""
 
+import psutil
 import torch
 
 from holdsup.errors import InputError
@@ -24,6 +25,18 @@ def choose_dtype(requested: str, device: torch.device, stored: torch.dtype, para
         dtype: torch.dtype = getattr(torch, requested)
         return dtype
     return stored if parameters >= _HALF_PRECISION_FROM and _is_fast(stored, device) else torch.float32
+
+
+def memory_needed(parameters: int, dtype: torch.dtype) -> int:
+    """In bytes: the weights, and a twentieth more for the smallest batches."""
+    return int(1.05 * parameters * dtype.itemsize)
+
+
+def require_memory(name: str, needed: int, device: torch.device, dtype: torch.dtype) -> None:
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    if needed > free:
+        remedy = "pass --dtype bfloat16" if dtype == torch.float32 else "choose another --device"
+        raise InputError(f"{name} needs {needed / 1e9:.1f} GB, and {device} has {free / 1e9:.1f} GB free: {remedy}")
 
 
 def _is_fast(dtype: torch.dtype, device: torch.device) -> bool:

@@ -85,7 +85,7 @@ def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> dict[str, Any]:
         "vocab_size": len(wrapper),
         "bos_token_id": wrapper.bos_token_id,
         "eos_token_id": wrapper.eos_token_id,
-        "pad_token_id": None,
+        "pad_token_id": wrapper.eos_token_id,
     }
 
 

@@ -29,7 +29,7 @@ class Prompt:
 
 class Tokenizer:
     def __init__(self, wrapper: Any, saved: Path) -> None:
-        self._wrapper = wrapper
+        self.wrapper = wrapper
         # transformers rebuilds parts of the pipeline by class, which can change ids between its releases.
         self._backend: Any = (
             tokenizers.Tokenizer.from_file(str(saved)) if saved.is_file() else wrapper.backend_tokenizer
@@ -60,15 +60,16 @@ class Tokenizer:
             prompts.append(Prompt((*start, *encoding.ids), range(own[0], own[-1] + 1)))
         return prompts
 
-    def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
-        """Each word's tokens as they stand inside a sentence, leading space included."""
+    def pieces(self, words: Sequence[str], *, leading_space: bool = True) -> list[tuple[int, ...]]:
+        """Each word's tokens as they stand inside a sentence, or else at the start of a line."""
         # After another word, because SentencePiece adds a second space at the start of a text.
-        return [prompt.word_ids for prompt in self.fill(f"a {SLOT}", words)]
+        return [prompt.word_ids for prompt in self.fill(("a " if leading_space else "a\n") + SLOT, words)]
 
-    def alone(self, words: Sequence[str], *, start_token: bool = True) -> list[Prompt]:
+    def alone(self, words: Sequence[str], *, start_token: bool = True, leading_space: bool = True) -> list[Prompt]:
         """Each word as a whole input."""
         start = (self.start,) if start_token else ()
-        return [Prompt(start + ids, range(len(start), len(start + ids))) for ids in self.pieces(words)]
+        pieces = self.pieces(words, leading_space=leading_space)
+        return [Prompt(start + ids, range(len(start), len(start + ids))) for ids in pieces]
 
     def single_tokens(self, words: Iterable[str]) -> dict[str, int]:
         """The words that are one token, in order, with that token."""
@@ -95,10 +96,10 @@ class Tokenizer:
 
     def chat(self, question: str, answer_start: str) -> str | None:
         """The chat template's text with the answer begun, or None if the model has no template."""
-        if not self._wrapper.chat_template:
+        if not self.wrapper.chat_template:
             return None
-        template = _TODAY.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self._wrapper.get_chat_template())
-        rendered = self._wrapper.apply_chat_template(
+        template = _TODAY.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self.wrapper.get_chat_template())
+        rendered = self.wrapper.apply_chat_template(
             [{"role": "user", "content": question}, {"role": "assistant", "content": answer_start}],
             tokenize=False,
             continue_final_message=True,

@@ -10,6 +10,7 @@ from holdsup.claiming import Claim, Expected
 from holdsup.errors import InputError, MissingData, NotApplicable, one_line
 from holdsup.report.format import Outcome, Row
 from holdsup.report.privacy import redact
+from holdsup.robustness import Variation
 from holdsup.suite import Settings, Suite
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Case:
     claim: Claim
     suite: Suite
     model_name: str
+    variation: Variation
     check: Check | None = None
 
     def expected(self, model: "Model") -> Expected | None:

@@ -9,6 +9,7 @@ import pytest
 from holdsup.check import Check
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import SESSION
+from holdsup.robustness import DEFAULT, Variation
 from holdsup.run import Run
 
 if TYPE_CHECKING:
@@ -29,11 +30,17 @@ def model(request: pytest.FixtureRequest, holdsup_run: Run) -> Iterator["Model"]
     """Each `--model` in turn. Its weights load on first use, and are freed before the next one's."""
     handle = holdsup_run.models[request.param]
     yield handle
-    handle.unload()
+    holdsup_run.finish_model(handle)
+
+
+@pytest.fixture(scope="session")
+def holdsup_variation(request: pytest.FixtureRequest) -> Variation:
+    """Under `--robustness`, each repeat in turn."""
+    return getattr(request, "param", DEFAULT)
 
 
 @pytest.fixture
-def check(request: pytest.FixtureRequest, model: "Model") -> Check:
+def check(request: pytest.FixtureRequest, model: "Model", holdsup_variation: Variation) -> Check:
     """Gives a claim its verdict: `check(estimate).at_least(0.87)`."""
     case = request.node.stash[CASE]
     case.check = Check(case.expected(model))
@@ -42,6 +49,6 @@ def check(request: pytest.FixtureRequest, model: "Model") -> Check:
 
 
 @pytest.fixture
-def rng(request: pytest.FixtureRequest, holdsup_run: Run) -> np.random.Generator:
+def rng(request: pytest.FixtureRequest, holdsup_run: Run, holdsup_variation: Variation) -> np.random.Generator:
     """A generator of this claim's own, seeded by `--seed`."""
-    return holdsup_run.rng(f"claim {request.node.stash[CASE].claim.id}")
+    return holdsup_run.rng(f"claim {request.node.stash[CASE].claim.id}", holdsup_variation)

@@ -8,6 +8,7 @@ from _pytest.mark.expression import Expression  # the grammar of -k and -m has n
 
 from holdsup.errors import InputError
 from holdsup.plugin.case import CASE, Case
+from holdsup.robustness import variations
 
 
 def wants_claims(config: pytest.Config) -> bool:
@@ -49,12 +50,13 @@ def in_run_order(items: Sequence[pytest.Item]) -> list[pytest.Item]:
     cases = [item.stash[CASE] for item in items if CASE in item.stash]
     models = list(dict.fromkeys(case.model_name for case in cases))
 
-    def place(case: Case) -> tuple[int, str, int]:
+    def place(case: Case) -> tuple[int, str, int, int]:
         sections = case.suite.sections
         section = case.claim.id.split(".")[1]
-        return models.index(case.model_name), case.suite.name, (*sections, section).index(section)
+        repeat = variations(case.suite).index(case.variation)
+        return models.index(case.model_name), case.suite.name, repeat, (*sections, section).index(section)
 
-    return sorted(items, key=lambda item: place(item.stash[CASE]) if CASE in item.stash else (-1, "", 0))
+    return sorted(items, key=lambda item: place(item.stash[CASE]) if CASE in item.stash else (-1, "", 0, 0))
 
 
 def _compile(text: str) -> Expression:

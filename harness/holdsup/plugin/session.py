@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -15,6 +16,7 @@ from holdsup.report import wording
 from holdsup.report.format import Report, Row
 from holdsup.report.privacy import redact
 from holdsup.report.terminal import render_summary
+from holdsup.robustness import DEFAULT, variations
 from holdsup.run import Run
 
 BAD_INPUT = 2
@@ -37,12 +39,17 @@ class ClaimSession:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if claim := claim_of(metafunc.definition):
-            own = [checkpoint.id for checkpoint in suite_of(metafunc.definition, claim).checkpoints]
+            suite = suite_of(metafunc.definition, claim)
+            own = [checkpoint.id for checkpoint in suite.checkpoints]
             if "check" not in metafunc.fixturenames:
                 raise ValueError(f"{claim.id} checks nothing: it must take the `check` fixture")
             asked = self.config.option.model or [DEFAULT_MODEL]
             names = list(dict.fromkeys(name for given in asked for name in (own if given == PAPER else [given])))
             metafunc.parametrize("model", names, ids=map(redact, names), indirect=True, scope="session")
+            if self.config.option.robustness:
+                repeats = variations(suite)
+                labels = [variation.change or f"seed+{variation.seed_offset}" for variation in repeats]
+                metafunc.parametrize("holdsup_variation", repeats, ids=labels, indirect=True, scope="session")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
@@ -50,7 +57,9 @@ class ClaimSession:
             wanted = wants_claims(self.config)
             for item in items:
                 if isinstance(item, pytest.Function) and (claim := claim_of(item)):
-                    item.stash[CASE] = Case(claim, suite_of(item, claim), str(item.callspec.params["model"]))
+                    given: dict[str, Any] = item.callspec.params
+                    variation = given.get("holdsup_variation", DEFAULT)
+                    item.stash[CASE] = Case(claim, suite_of(item, claim), given["model"], variation)
             if wanted:
                 # pytest's own -k would also match the names of functions, folders and models.
                 keyword, self.config.option.keyword = self.config.option.keyword, ""
@@ -68,7 +77,7 @@ class ClaimSession:
         if not self.cases or self.config.option.collectonly or session.testsfailed:
             return (yield)
         with self._refusing():
-            if len({(case.claim.id, case.model_name) for case in self.cases}) < len(self.cases):
+            if len({(case.claim.id, case.model_name, case.variation) for case in self.cases}) < len(self.cases):
                 raise InputError("two claims have the same id: give each its own")
             suites = {case.suite.name: case.suite for case in self.cases}
             models = dict.fromkeys(case.model_name for case in self.cases)
@@ -78,7 +87,7 @@ class ClaimSession:
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self.run and (case := item.stash.get(CASE, None)):
-            case.require_applicable(self.run.models[case.model_name], self.run.settings[case.suite.name])
+            case.require_applicable(self.run.models[case.model_name], self.run.settings(case.suite, case.variation))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -88,15 +97,18 @@ class ClaimSession:
         if not (self.run and case and (call.when == "call" or (call.when == "setup" and call.excinfo))):
             return (yield)
         row = case.row(self.run.models[case.model_name], call.excinfo.value if call.excinfo else None)
-        self.run.rows.append(row)
+        self.run.rows.append((case.variation, row))
         crashed = row.verdict == "error" and call.excinfo is not None
         if not crashed:
             call.excinfo = None  # spares pytest the formatting of a traceback that nobody will see
         report = yield
-        if not crashed:
+        if crashed:
+            report.longrepr = redact(str(report.longrepr))
+        elif case.variation == DEFAULT or row.verdict == "error":  # a repeat's verdict is not the claim's
             _show_verdict(report, row, item)
         return report
 
+    @pytest.hookimpl(trylast=True)  # after the last model's teardown
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.run and self.run.rows:
             self.report = self.run.report(complete=len(self.run.rows) == len(self.cases))
@@ -104,6 +116,8 @@ class ClaimSession:
                 self.folder = self.run.save(self.report)
             except InputError as error:
                 self.refusal, session.exitstatus = redact(str(error)), BAD_INPUT
+            if session.exitstatus == pytest.ExitCode.OK and self.report.has_errors:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.report:

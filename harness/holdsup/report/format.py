@@ -39,6 +39,20 @@ class Outcome(_Record):
     null: NullSummary | None = None
 
 
+class Repeat(_Record):
+    label: str  # the seed or the setting that differs
+    verdict: Verdict
+    value: float | None
+    p: float | None
+    reason: str | None
+
+
+class Robustness(_Record):
+    range: tuple[float, float] | None  # of the value, over the default run and its repeats
+    flips: bool  # some of them pass and some fail
+    repeats: list[Repeat]
+
+
 class _RowHeading(_Record):
     claim: str
     model: str
@@ -54,6 +68,27 @@ class _RowHeading(_Record):
 class Row(Outcome, _RowHeading):
     """One claim on one model."""
 
+    robustness: Robustness | None = None
+
+
+class Health(_Record):
+    """What was found when the weights were loaded."""
+
+    shortcuts: list[str]  # those that matched the plain pass
+    shortcuts_off: dict[str, str]  # the others, with the reason
+    loss: float  # on a fixed English text, in nats a token
+    noise_floor: float | None  # the largest change in a logit when a run is patched with itself
+
+
+class CrossCheck(_Record):
+    """Some of the run's values, computed again by TransformerLens."""
+
+    hidden_states: int
+    patches: int
+    largest_difference: float | None  # as a share of the largest value
+    agrees: bool | None  # None, with a reason, if TransformerLens could not run the model
+    reason: str | None = None
+
 
 class ModelInfo(_Record):
     name: str
@@ -65,8 +100,8 @@ class ModelInfo(_Record):
     dtype: str
     device: str
     start_token: str
-    shortcuts: list[str]  # those that matched the plain pass; empty if the transformer was never loaded
-    shortcuts_off: dict[str, str]  # the others, with the reason
+    health: Health | None  # None if the transformer was never loaded
+    cross_check: CrossCheck | None = None
     result_files: dict[str, str] = {}  # experiment -> its file in results/
 
 
@@ -106,3 +141,10 @@ class Report(_Record):
     data: list[DataSource]
     models: list[ModelInfo]
     results: list[Row]
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether a row or a repeat is an error, or a cross-check disagrees."""
+        repeats = [repeat for row in self.results if row.robustness for repeat in row.robustness.repeats]
+        verdicts = [row.verdict for row in self.results] + [repeat.verdict for repeat in repeats]
+        return "error" in verdicts or any(m.cross_check and m.cross_check.agrees is False for m in self.models)

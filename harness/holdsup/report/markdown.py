@@ -51,6 +51,8 @@ def _suite_section(suite: SuiteInfo, rows: list[Row]) -> list[str]:
     for kind, heading in _KINDS.items():
         if group := [_without_kind(wording.cells(row)) for row in rows if row.kind == kind]:
             blocks += [heading, table(group, _without_kind(wording.COLUMNS))]
+    if repeated := list(filter(None, map(wording.robustness_cells, rows))):
+        blocks += ["**Robustness**: other seeds and other fair readings.", table(repeated, wording.ROBUSTNESS_COLUMNS)]
     statements = [_statement(row) for row in rows]
     return [*blocks, _bullets(wording.reasons(rows)), "**The claims in words**", _bullets(statements)]
 
@@ -68,10 +70,16 @@ def _statement(row: Row) -> str:
 def _method_section(report: Report) -> list[str]:
     versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
     models = [[m.name, m.revision or "", m.weights_sha256, m.dtype, m.device, m.start_token] for m in report.models]
+    health = [
+        [m.name, f"{h.loss:.3f}", "" if h.noise_floor is None else f"{h.noise_floor:.1e}", ", ".join(h.shortcuts)]
+        for m in report.models
+        if (h := m.health)
+    ]
     blocks = [
         "## How this was measured",
         escape(f"{report.created:%Y-%m-%d %H:%M} UTC, seed {report.seed}. {versions}."),
         table(models, ["model", "revision", "weights' SHA-256", "dtype", "device", "start token"]),
+        table(health, ["model", "loss on a fixed text", "noise floor of a logit", "shortcuts"]) if health else "",
         table(([d.name, d.credit, d.sha256] for d in report.data), ["data", "source", "SHA-256"]),
     ]
     for suite in report.suites:

@@ -4,27 +4,42 @@ import io
 import json
 import os
 from dataclasses import fields
-from typing import Any
+from functools import cache
+from typing import Any, get_type_hints
 
 import numpy as np
+from pydantic import TypeAdapter
 
 _JSON = "__json__"
 
 
-def dump_result(result: Any) -> bytes:
+def dump_result(result: Any, compress: bool = True) -> bytes:
     """`result` is a dataclass whose fields are arrays and JSON values."""
     values = {field.name: getattr(result, field.name) for field in fields(result)}
     entries = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
     rest = json.dumps({name: value for name, value in values.items() if name not in entries}, allow_nan=False)
     entries[_JSON] = np.frombuffer(rest.encode(), np.uint8)
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, **entries)
+    (np.savez_compressed if compress else np.savez)(buffer, allow_pickle=False, **entries)
     return buffer.getvalue()
 
 
-def load_result(path: str | os.PathLike[str]) -> dict[str, Any]:
+def load_result(path: str | os.PathLike[str] | io.BytesIO) -> dict[str, Any]:
     """The fields of a file in a report's `results/` folder."""
     with np.load(path, allow_pickle=False) as stored:
         values = dict(stored)
     rest = json.loads(values.pop(_JSON).tobytes())
     return {**rest, **values}
+
+
+def restore_result(kind: type, content: bytes) -> Any:
+    """The dataclass again, with its tuples, which JSON stores as lists."""
+    values = load_result(io.BytesIO(content))
+    return kind(
+        **{k: v if isinstance(v, np.ndarray) else _adapter(kind, k).validate_python(v) for k, v in values.items()}
+    )
+
+
+@cache
+def _adapter(kind: type, field: str) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(kind)[field])

@@ -7,10 +7,11 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import ValidationError
 
 from holdsup.errors import InputError
-from holdsup.report.format import FORMAT, Report
+from holdsup.report.format import FORMAT, ModelInfo, Report
 from holdsup.report.markdown import HEADING, render_markdown
 
 
@@ -54,15 +55,25 @@ def result_file_name(experiment: str, content: bytes) -> str:
     return f"{experiment}-{hashlib.sha256(content).hexdigest()[:16]}.npz"
 
 
-def save_report(report: Report, result_files: Mapping[str, bytes], out: Path) -> None:
+def save_report(report: Report, result_files: Mapping[str, bytes], out: Path) -> Path:
+    """Returns the folder, which is `out/partial` for a partial report that would replace a whole one."""
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / ".lock"):
+        previous = load_report(out) if (out / "report.json").exists() else None
+        if previous and previous.complete and not report.complete:
+            return save_report(report, result_files, out / "partial")
+        _replace(report, result_files, out, previous.models if previous else [])
+    return out
+
+
+def _replace(report: Report, result_files: Mapping[str, bytes], out: Path, previous: list[ModelInfo]) -> None:
     """Write everything aside, then rename it into place, `report.json` last."""
-    previous = load_report(out).models if (out / "report.json").exists() else []
     files = {
         **{f"results/{name}": content for name, content in result_files.items()},
         "report.md": render_markdown(report).encode(),
         "report.json": report.model_dump_json(indent=1).encode() + b"\n",
     }
-    (out / "results").mkdir(parents=True, exist_ok=True)
+    (out / "results").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".writing-") as aside:
         for index, content in enumerate(files.values()):
             with Path(aside, str(index)).open("wb") as file:

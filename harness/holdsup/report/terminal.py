@@ -16,6 +16,8 @@ def render_summary(report: Report) -> str:
             if group:
                 table = tabulate(map(wording.cells, group), wording.COLUMNS, disable_numparse=True)
                 lines += [f"{heading}: {wording.tally(group)}", "", *table.split("\n"), ""]
+        if repeated := list(filter(None, map(wording.robustness_cells, rows))):
+            lines += [*tabulate(repeated, wording.ROBUSTNESS_COLUMNS, disable_numparse=True).split("\n"), ""]
         if reasons := wording.reasons(rows):
             lines += [*reasons, ""]
     lines += [comparison.sentence for suite in report.suites for comparison in suite.comparisons]

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from holdsup.report.format import Report, Row
+from holdsup.report.format import CrossCheck, Report, Row
 
 COLUMNS = ("claim", "kind", "verdict", "measured", "95% interval", "passes when", "published")
+ROBUSTNESS_COLUMNS = ("claim", "verdict", "range over the repeats", "repeats with another verdict")
 
 
 def number(value: float) -> str:
@@ -19,6 +20,7 @@ def measured(row: Row) -> str:
 
 def verdict(row: Row) -> str:
     marks = ["close call"] * row.close_call + ["as published"] * row.as_published
+    marks += ["flips"] * bool(row.robustness and row.robustness.flips)
     return row.verdict.replace("_", " ") + "".join(f", {mark}" for mark in marks)
 
 
@@ -26,6 +28,14 @@ def cells(row: Row) -> list[str]:
     interval = " to ".join(map(number, row.interval or ()))
     published = row.published_text or ("" if row.published is None else f"{row.published:g}")
     return [row.claim, row.kind, verdict(row), measured(row), interval, row.criterion or "", published]
+
+
+def robustness_cells(row: Row) -> list[str]:
+    """Empty for a row that was not repeated, or never had a value."""
+    if not (row.robustness and row.robustness.range):
+        return []
+    others = [f"{r.label}: {r.verdict.replace('_', ' ')}" for r in row.robustness.repeats if r.verdict != row.verdict]
+    return [row.claim, verdict(row), " to ".join(map(number, row.robustness.range)), "; ".join(others)]
 
 
 def sentence(row: Row) -> str:
@@ -58,10 +68,22 @@ def caveats(report: Report) -> list[str]:
     for suite in report.suites:
         notes += [f"Changed: {suite.name}.{name} = {suite.settings[name]!r}" for name in suite.changed_settings]
     for model in report.models:
-        notes += [f"Shortcut {name} is off for {model.name}: {why}" for name, why in model.shortcuts_off.items()]
+        off = model.health.shortcuts_off if model.health else {}
+        notes += [f"Shortcut {name} is off for {model.name}: {why}" for name, why in off.items()]
+        if model.cross_check:
+            notes.append(f"{model.name}: {_cross_check(model.cross_check)}")
     return notes
 
 
 def printable(text: str) -> str:
     """Line breaks, escapes and direction marks spelled out, so that they cannot rearrange a table."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def _cross_check(check: CrossCheck) -> str:
+    if check.agrees is None:
+        return f"TransformerLens could not run it ({check.reason})."
+    return (
+        f"TransformerLens {'agrees' if check.agrees else 'DISAGREES'} on {check.patches} patches and "
+        f"{check.hidden_states} hidden states; the largest relative difference is {check.largest_difference:.1e}."
+    )

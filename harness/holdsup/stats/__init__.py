@@ -8,6 +8,7 @@ from holdsup.stats.intervals import (
     mean_difference,
     proportion,
     proportion_difference,
+    proportion_ratio,
     ratio_of_means,
 )
 from holdsup.stats.nulls import (
@@ -40,6 +41,7 @@ __all__ = [
     "permutations",
     "proportion",
     "proportion_difference",
+    "proportion_ratio",
     "ranks",
     "ratio_of_means",
     "sign_flip_test",

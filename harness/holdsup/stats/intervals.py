@@ -19,6 +19,10 @@ class Estimate:
     interval: tuple[float, float] | None = None
     n: int | None = None
 
+    def complement(self) -> "Estimate":
+        """One minus this."""
+        return Estimate(1 - self.value, self.interval and (1 - self.interval[1], 1 - self.interval[0]), self.n)
+
 
 def sample(values: ArrayLike, at_least: int = 1) -> Floats:
     """`values` in float64. An empty or NaN sample must end as an error, never as a verdict."""
@@ -45,6 +49,15 @@ def proportion_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
     below = math.hypot(a.mean() - a_low, b_high - b.mean())
     above = math.hypot(a_high - a.mean(), b.mean() - b_low)
     return Estimate(value, (value - below, value + above), min(a.size, b.size))
+
+
+def proportion_ratio(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """With Jeffreys' interval for independent samples, which keeps its width when the first has no successes."""
+    a, b = sample(first), sample(second)
+    value, levels = float(a.mean()) / float(b.mean()), (np.arange(200) + 0.5) / 200
+    top, bottom = (scipy.stats.beta.ppf(levels, x.sum() + 0.5, x.size - x.sum() + 0.5) for x in (a, b))
+    low, high = np.quantile(np.divide.outer(top, bottom), [0.025, 0.975])
+    return Estimate(value, (min(float(low), value), max(float(high), value)), min(a.size, b.size))
 
 
 def mean(values: ArrayLike) -> Estimate:

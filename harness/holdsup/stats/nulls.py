@@ -73,4 +73,4 @@ def matching_test(scores: ArrayLike, rng: np.random.Generator) -> NullTest:
 def fisher_p(first: Bools, second: Bools) -> float:
     """Fisher's exact test that two properties go together."""
     table = [[int((a & b).sum()) for b in (second, ~second)] for a in (first, ~first)]
-    return float(scipy.stats.fisher_exact(table, alternative="greater").pvalue)
+    return float(scipy.stats.fisher_exact(np.array(table), alternative="greater").pvalue)

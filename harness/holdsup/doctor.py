@@ -1,0 +1,62 @@
+"""`holdsup doctor`: what the harness finds in a model, and which of its checks hold there."""
+
+from tabulate import tabulate
+
+from holdsup.engine import checks
+from holdsup.errors import NotApplicable
+from holdsup.model import Model
+from holdsup.models.tokenizer import SLOT, Tokenizer
+from holdsup.report.privacy import redact
+from holdsup.report.wording import printable
+
+
+def findings(model: Model) -> dict[str, checks.Finding]:
+    """Each check's statement, with what it found."""
+    return {**_tokenizer_findings(model.tokenizer), **{str(c.__doc__): model.examine(c) for c in checks.ALL}}
+
+
+def diagnose(model: Model) -> tuple[str, bool]:
+    """The text to print, and whether every check holds."""
+    info = model.describe()
+    facts = [
+        ("architecture", f"{info.architecture}, {info.parameters:,} parameters"),
+        ("runs on", f"{info.device}, in {info.dtype}"),
+        ("memory needed", f"about {model.memory_needed / 1e9:.1f} GB"),
+        ("start token", info.start_token),
+    ]
+    try:
+        found = findings(model)
+    except NotApplicable as reason:
+        found = {"the model's blocks can be run": checks.Finding(False, str(reason))}
+    if health := model.health:
+        anatomy = model.network.anatomy
+        facts += [
+            ("blocks", f"{len(anatomy.blocks)} of {type(anatomy.blocks[0]).__name__}"),
+            ("heads", f"{anatomy.heads_per_layer} in each block"),
+            ("loss on a fixed text", f"{health.loss:.2f} nats a token"),
+            ("noise floor", "not measured" if health.noise_floor is None else f"{health.noise_floor:.1e} in a logit"),
+            ("shortcuts", ", ".join(health.shortcuts)),
+            *((f"shortcut {name}", f"off: {why}") for name, why in health.shortcuts_off.items()),
+        ]
+    results = [("ok" if finding.holds else "FAILS", check, finding.detail) for check, finding in found.items()]
+    sound = all(finding.holds for finding in found.values())
+    verdict = "Every check holds." if sound else "Claims that rely on a failing check will be marked not applicable."
+    tables = [
+        tabulate([[printable(cell) for cell in row] for row in rows], tablefmt="plain") for rows in (facts, results)
+    ]
+    return redact("\n\n".join([model.name, *tables, verdict])), sound
+
+
+def _tokenizer_findings(tokenizer: Tokenizer) -> dict[str, checks.Finding]:
+    word = "splintered"
+    prompts = [*tokenizer.fill(f"It is {SLOT}.", [word]), *tokenizer.alone([word])]
+    if chat := tokenizer.chat(f"Is it {SLOT}?", "It is"):
+        prompts += tokenizer.fill(chat, [word])
+    starts = all(prompt.ids[0] == tokenizer.start != prompt.ids[1] for prompt in prompts)
+    spelled = {"".join(tokenizer.text(prompt.word_ids)) for prompt in prompts}
+    return {
+        "every input opens with one start token": checks.Finding(starts, "chat template too" if chat else ""),
+        "a word's tokens spell the word in any prompt": checks.Finding(
+            {text.strip() for text in spelled} == {word}, ", ".join(map(repr, sorted(spelled)))
+        ),
+    }

@@ -1,0 +1,187 @@
+"""Checks that the engine's readings mean what they should on one model.
+
+`holdsup doctor` runs them all, and so do the tests, on every tiny family. A run makes each one before it first
+relies on it. Each returns an error, as a share of the largest value compared.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from holdsup.arrays import Floats
+from holdsup.engine import edits, forward, heads, read
+from holdsup.engine.batches import Edit, gather, hooks_of
+from holdsup.engine.generate import generate
+from holdsup.engine.network import Network
+from holdsup.engine.patch import patch
+from holdsup.engine.prefix import PrefixCache
+from holdsup.engine.sites import Site
+from holdsup.errors import NotApplicable, one_line
+from holdsup.models.anatomy import Head, Mlp, weight_of
+from holdsup.models.tokenizer import SLOT, Prompt, Tokenizer
+
+# A wrong reading errs by about as much as the values themselves.
+TOLERANCE = {torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 6e-2}
+
+Pair = tuple[Prompt, Prompt]  # they differ in their word's one token
+Check = Callable[[Network, Pair], float]
+
+
+@dataclass(frozen=True)
+class Finding:
+    holds: bool
+    detail: str
+
+
+def sample_pair(tokenizer: Tokenizer) -> Pair:
+    sentence = tokenizer.fill(f"Once upon a time there was a {SLOT} who ran", ["fox"])[0]
+    at = sentence.span.start
+    other = next(token for token in sentence.ids[1:] if token != sentence.ids[at])
+    changed = (*sentence.ids[:at], other, *sentence.ids[at + 1 :])
+    return Prompt(sentence.ids, range(at, at + 1)), Prompt(changed, range(at, at + 1))
+
+
+def examine(check: Check, net: Network, pair: Pair) -> Finding:
+    try:
+        error = check(net, pair)
+    except (FloatingPointError, torch.OutOfMemoryError):
+        raise  # faults of the weights or the machine, which say nothing about the architecture
+    except NotApplicable as reason:
+        return Finding(False, str(reason))
+    except Exception as crash:  # an architecture that does not fit can raise anything
+        return Finding(False, one_line(crash))
+    return Finding(error <= TOLERANCE[net.model.dtype], f"off by {error:.0e}")
+
+
+def relative_error(found: Floats, expected: Floats) -> float:
+    return float(np.abs(found - expected).max() / max(np.abs(expected).max(), 1e-30))
+
+
+def causal(net: Network, pair: Pair) -> float:
+    """a later token or another row never moves an earlier output"""
+    earlier = [replace(prompt, span=range(prompt.span.start)) for prompt in pair]
+    first, second = read.word_vectors(net, earlier, [net.layers - 1])[0]
+    return relative_error(first, second)
+
+
+def ragged(net: Network, pair: Pair) -> float:
+    """a ragged batch equals one prompt at a time"""
+    prompts = [*pair, replace(pair[1], ids=pair[1].ids[:-1])]
+    tokens = np.tile(np.arange(64), (len(prompts), 1))
+    return relative_error(
+        read.token_logits(net, prompts, tokens), np.array([_own_logits(net, p)[:64] for p in prompts])
+    )
+
+
+def lens(net: Network, pair: Pair) -> float:
+    """the lens of the last residual equals the logits"""
+    return relative_error(heads.lens(net, _last_residual(net, pair[0], net.layers - 1))[0], _own_logits(net, pair[0]))
+
+
+def steering(net: Network, pair: Pair) -> float:
+    """steering by E[b] - E[a] reproduces prompt b, and by zero changes nothing"""
+    a, b = (read.to_numpy(net.model.get_input_embeddings().weight[prompt.word_ids[0]]) for prompt in pair)
+    last = [replace(pair[0], ids=pair[0].ids[: pair[0].span.stop])] * 2
+    found = read.token_logits(
+        net, last, np.tile(np.arange(64), (2, 1)), edits.steering(net, 0, np.array([0 * a, b - a]))
+    )
+    return relative_error(found, np.array([_own_logits(net, replace(p, ids=p.ids[: p.span.stop]))[:64] for p in pair]))
+
+
+def head_columns(net: Network, pair: Pair) -> float:
+    """ablating a head equals zeroing its projection columns"""
+    head, tokens = _some_head(net), np.arange(64)[None]
+    for other in net.anatomy.heads[:: net.anatomy.heads_per_layer]:
+        net.anatomy.columns(other)  # raises if some layer has no attention
+    ablated = read.token_logits(net, pair[:1], tokens, edits.ablation(net, [head]))[0]
+    columns = weight_of(net.anatomy.projection(head.layer))[:, net.anatomy.columns(head)]
+    original = columns.clone()
+    try:
+        columns.zero_()
+        return relative_error(ablated, _own_logits(net, pair[0])[:64])
+    finally:
+        columns.copy_(original)
+
+
+def mlp_patching(net: Network, pair: Pair) -> float:
+    """patching an MLP with its own output changes nothing"""
+    for layer in range(net.layers):
+        net.anatomy.mlp(layer)
+    result = patch(net, pair, pair, np.tile(np.arange(64), (2, 1)), [Mlp(net.layers - 1)])
+    return relative_error(result.patched[0], result.corrupt)
+
+
+def parts(net: Network, pair: Pair) -> float:
+    """the heads' results add up to what attention adds to the residual stream"""
+    layer = _some_head(net).layer
+    all_heads = [Head(layer, head) for head in range(net.anatomy.heads_per_layer)]
+    results = [heads.head_results(net, pair[:1], head) for head in all_heads]
+    total = np.sum([result.scale * result.z @ result.weights for result in results], axis=0)
+    no_mlp = edits.ablation(net, [Mlp(layer)])
+    with_heads = _last_residual(net, pair[0], layer, no_mlp)
+    without = _last_residual(net, pair[0], layer, no_mlp + edits.ablation(net, all_heads))
+    # Up to one factor for the whole block, which Gemma 4 applies and no claim depends on.
+    factor = np.linalg.norm(with_heads - without) / np.linalg.norm(total)
+    return relative_error(without + factor * total, with_heads)
+
+
+def patterns(net: Network, pair: Pair) -> float:
+    """attention rows sum to one, and pattern times values gives z"""
+    head, cache = _some_head(net), PrefixCache()
+    pattern = read.attention(net, pair[:1], [head])[0, 0]
+    forward.visit(net, gather(net, pair, [0], None).ids, (), through=head.layer, prefix=cache)
+    values = read.to_numpy(cache.values_of(head.layer)[0])
+    own = values[head.head * len(values) // net.anatomy.heads_per_layer]
+    z = heads.head_results(net, pair[:1], head).z[0]
+    return max(abs(float(pattern.sum()) - 1), relative_error(pattern @ own, z))
+
+
+def generation(net: Network, pair: Pair) -> float:
+    """generation equals an argmax loop"""
+    prompt, errors = pair[0], []
+    for token in generate(net, [prompt], 2)[0].tolist():
+        scores = _own_logits(net, prompt)
+        errors.append(float((scores.max() - scores[token]) / np.abs(scores).max()))
+        prompt = replace(prompt, ids=(*prompt.ids, token))
+    return max(errors)
+
+
+def no_trace(net: Network, pair: Pair) -> float:
+    """an intervention leaves nothing behind"""
+    before = _own_logits(net, pair[0])
+    read.top_tokens(net, pair, 1, [Edit(Site("residual", 0), lambda residual, _: -residual)])
+    return relative_error(_own_logits(net, pair[0]), before)
+
+
+ALL: tuple[Check, ...] = (
+    causal,
+    ragged,
+    lens,
+    steering,
+    head_columns,
+    mlp_patching,
+    parts,
+    patterns,
+    generation,
+    no_trace,
+)
+
+
+def _some_head(net: Network) -> Head:
+    return Head(min(1, net.layers - 1), net.anatomy.heads[-1].head)
+
+
+def _own_logits(net: Network, prompt: Prompt) -> Floats:
+    """From the model alone, with no code of the engine's in the way."""
+    return read.to_numpy(net.model(torch.tensor([prompt.ids], device=net.device), use_cache=False).logits[0, -1])
+
+
+def _last_residual(net: Network, prompt: Prompt, block: int, changes: list[Edit] | None = None) -> Floats:
+    seen: list[Tensor] = []
+    batch = gather(net, [prompt], [0], None)
+    hooks = [*hooks_of(changes or [], batch), (Site("residual", block), lambda out: seen.append(out[:, -1].clone()))]
+    forward.visit(net, batch.ids, hooks, through=block)
+    return read.to_numpy(seen[0])

@@ -1,0 +1,77 @@
+"""Repeating some of a run's own work through TransformerLens."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from holdsup.arrays import Floats, Ints
+from holdsup.engine.checks import TOLERANCE, relative_error
+from holdsup.engine.patch import Patching
+from holdsup.models.anatomy import Component, Head
+from holdsup.models.tokenizer import Prompt
+from holdsup.report.format import CrossCheck
+
+_LEADERS, _PAIRS, _WORDS = 3, 4, 4
+
+
+@dataclass
+class Journal:
+    """A few values from each call that a run made, with what it takes to compute them again."""
+
+    patches: list[tuple[Prompt, Prompt, Ints, dict[Head, Floats]]] = field(default_factory=list)
+    vectors: list[tuple[Prompt, dict[int, Floats]]] = field(default_factory=list)
+
+    def note_patching(
+        self, clean: list[Prompt], corrupt: list[Prompt], tokens: Ints, components: list[Component], result: Patching
+    ) -> None:
+        order = np.argsort(-np.abs(result.patched - result.corrupt).mean((1, 2)))
+        leaders = [(head, i) for i in order if isinstance(head := components[i], Head)][:_LEADERS]
+        for row in range(min(_PAIRS, len(clean)) if leaders else 0):
+            self.patches.append(
+                (clean[row], corrupt[row], tokens[row], {h: result.patched[i, row] for h, i in leaders})
+            )
+
+    def note_vectors(self, prompts: list[Prompt], blocks: list[int], vectors: Floats) -> None:
+        for row in np.unique(np.linspace(0, len(prompts) - 1, _WORDS, dtype=int)):
+            self.vectors.append((prompts[row], dict(zip(blocks, vectors[:, row].copy(), strict=True))))
+
+
+@torch.no_grad()
+def cross_check(journal: Journal, model: Any, tokenizer: Any, name: str) -> CrossCheck:
+    """`model` must be a copy that nothing else will use, because TransformerLens changes it in place."""
+    from transformer_lens.model_bridge import TransformerBridge
+
+    device, dtype = model.device, model.dtype
+    model.set_attn_implementation("eager")
+    bridge = TransformerBridge.boot_transformers(name, hf_model=model, tokenizer=tokenizer, device=device, dtype=dtype)
+
+    def run(prompt: Prompt, ending: str) -> Any:
+        ids = torch.tensor([prompt.ids], device=device)
+        return bridge.run_with_cache(ids, names_filter=lambda hook: hook.endswith(ending))[1]
+
+    vector_errors, patch_errors = [], []
+    for prompt, ours in journal.vectors:
+        cache = run(prompt, "hook_resid_post")
+        for block, vector in ours.items():
+            theirs = cache[f"blocks.{block}.hook_resid_post"][0, list(prompt.span)].float().mean(0)
+            vector_errors.append(relative_error(vector, theirs.cpu().numpy()))
+    for clean, corrupt, tokens, by_head in journal.patches:
+        cache = run(clean, "hook_z")
+        for head, logits in by_head.items():
+
+            def swap(z: torch.Tensor, hook: Any, head: Head = head, cache: Any = cache) -> torch.Tensor:
+                z[:, :, head.head] = cache[hook.name][:, :, head.head]
+                return z
+
+            hooks: list[Any] = [(f"blocks.{head.layer}.attn.hook_z", swap)]
+            theirs = bridge.run_with_hooks(torch.tensor([corrupt.ids], device=device), fwd_hooks=hooks)[0, -1].float()
+            patch_errors.append(float(np.abs(logits - theirs.cpu().numpy()[tokens]).max() / theirs.abs().max()))
+    errors = vector_errors + patch_errors
+    return CrossCheck(
+        hidden_states=len(vector_errors),
+        patches=len(patch_errors),
+        largest_difference=max(errors),
+        agrees=max(errors) <= TOLERANCE[dtype],
+    )

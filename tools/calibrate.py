@@ -1,0 +1,100 @@
+"""Measure each effect claim's false-pass rate and power, and each interval's coverage."""
+
+import argparse
+import json
+import multiprocessing
+import os
+import tempfile
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+import synthetic
+from coverage_cases import CASES, coverage
+from holdsup import progress, stats
+from holdsup.runner import run_claims
+
+# Size of effect -> how much the planted model is blurred, and the size for synthetic results.
+SIZES = {"null": (None, 0.0), "small": (0.4, 0.3), "medium": (0.15, 0.6), "large": (0.0, 1.0)}
+LOWEST_COVERAGE = 0.92
+RESULTS = Path(__file__).parents[1] / "docs" / "calibration.json"
+
+
+@cache
+def effect_claims() -> list[str]:
+    return [case.claim.id for case in run_claims({"collectonly": True}).cases if case.claim.kind == "effect"]
+
+
+def draw(job: tuple[str, int]) -> tuple[str, dict[str, bool]]:
+    """Whether each claim passes on one seed. A claim that could not be judged is left out."""
+    from holdsup.fixtures.planted import Plan, save_planted
+
+    size, seed = job
+    blur, effect = SIZES[size]
+    on_models = [claim for claim in effect_claims() if claim not in synthetic.CLAIMS]
+    with tempfile.TemporaryDirectory() as folder:
+
+        def verdicts(model: str, claims: list[str], *changes: str) -> dict[str, bool]:
+            options = {"model": [model], "seed": str(seed), "quick": True, "no_cache": True, "out": f"{folder}/out"}
+            chosen = {"keyword": " or ".join(claims), "set": ["preconditions=false", *changes]}
+            report = run_claims({**options, **chosen}).report
+            if report is None or report.has_errors:
+                raise RuntimeError(f"seed {seed} of size {size} ended in an error: {report and report.results}")
+            return {row.claim: row.verdict == "pass" for row in report.results if row.verdict in ("pass", "fail")}
+
+        if blur is None:
+            # A random model's top heads are often in layer 0, where composition has no meaning.
+            passed = verdicts("unplanted", on_models) | verdicts(
+                "unplanted", ["rhyme.heads.composition"], "heads=1.2,2.1,2.5"
+            )
+        else:
+            save_planted(Path(folder), seed, Plan(blur=blur))
+            passed = verdicts(folder, on_models)
+    rng = np.random.default_rng(seed)
+    return size, passed | {claim: judge(effect, rng) for claim, judge in synthetic.CLAIMS.items()}
+
+
+def holm(p: list[float]) -> list[float]:
+    order = np.argsort(p)
+    adjusted = np.maximum.accumulate(np.array(p)[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return [float(x) for x in adjusted[np.argsort(order)]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--null-draws", type=int, default=200)
+    parser.add_argument("--power-draws", type=int, default=20)
+    parser.add_argument("--out", type=Path, default=RESULTS)
+    arguments = parser.parse_args()
+
+    jobs = [(s, seed) for s in SIZES for seed in range(arguments.null_draws if s == "null" else arguments.power_draws)]
+    found: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1")  # one process for each core
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        for size, passed in progress(pool.imap_unordered(draw, jobs), f"{len(jobs)} draws"):
+            for claim, verdict in passed.items():
+                found[claim][size].append(verdict)
+        covered = dict(zip(CASES, pool.starmap(coverage, [(name, 1000) for name in CASES]), strict=True))
+
+    claims: dict[str, dict[str, Any]] = {
+        claim: {size: [sum(found[claim][size]), len(found[claim][size])] for size in SIZES} for claim in effect_claims()
+    }
+    excess = [scipy.stats.binomtest(*c["null"], p=stats.ALPHA, alternative="greater").pvalue for c in claims.values()]
+    for (claim, counts), p in zip(claims.items(), holm([float(p) for p in excess]), strict=True):
+        counts.update(holm_p=round(p, 4), drawn_from="synthetic" if claim in synthetic.CLAIMS else "models")
+    arguments.out.write_text(json.dumps({"claims": claims, "coverage": covered}, indent=1) + "\n")
+    faults = [f"{claim} passes its null too often" for claim, c in claims.items() if c["holm_p"] <= stats.ALPHA]
+    faults += [
+        f"the interval for {name} covers {share:.1%}" for name, share in covered.items() if share < LOWEST_COVERAGE
+    ]
+    if faults:
+        raise SystemExit("\n".join(faults))
+    print(f"No claim is over the limit. Wrote {arguments.out}.")
+
+
+if __name__ == "__main__":
+    main()

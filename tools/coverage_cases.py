@@ -1,0 +1,56 @@
+"""For each kind of interval: the truth, and a simulated study of about the size that the claims use."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+from numpy.random import Generator
+
+from holdsup import Floats, stats
+
+_SPIKY = np.arange(80) < 40
+
+
+def _auroc_of(gap: float) -> float:
+    return float(scipy.stats.norm.cdf(gap / 2**0.5))
+
+
+def _ratio(rng: Generator) -> stats.Estimate:
+    gaps = rng.gamma(4, 2, 32)
+    return stats.ratio_of_means(gaps / 2 + rng.normal(size=32), gaps)
+
+
+def _auroc_lead(rng: Generator) -> stats.Estimate:
+    shared, first, second = rng.normal(0, 0.5**0.5, (3, 80))
+    return stats.auroc_difference(1.3 * _SPIKY + shared + first, 0.7 * _SPIKY + shared + second, _SPIKY)[0]
+
+
+def _correlated(rng: Generator) -> Floats:
+    return rng.multivariate_normal([0, 0], [[1, 0.3], [0.3, 1]], 300).T
+
+
+_SPEARMAN = 6 / np.pi * np.arcsin(0.15)
+
+CASES: dict[str, tuple[float, Callable[[Generator], stats.Estimate]]] = {
+    "AUROC": (_auroc_of(1.6), lambda r: stats.auroc_estimate(r.normal(1.6 * _SPIKY), _SPIKY)),
+    "difference of AUROCs": (_auroc_of(1.3) - _auroc_of(0.7), _auroc_lead),
+    "proportion": (0.15, lambda r: stats.proportion(r.random(100) < 0.15)),
+    "difference of proportions": (
+        0.55,
+        lambda r: stats.proportion_difference(r.random(200) < 0.97, r.random(200) < 0.42),
+    ),
+    "ratio of proportions": (0.1, lambda r: stats.proportion_ratio(r.random(200) < 0.04, r.random(200) < 0.4)),
+    "mean": (2, lambda r: stats.mean(r.gamma(2, 1, 60))),
+    "difference of means": (1, lambda r: stats.mean_difference(r.normal(1, 2, 40), r.normal(0, 1, 40))),
+    "ratio of means": (0.5, _ratio),
+    "Spearman": (_SPEARMAN, lambda r: stats.spearman_estimate(*_correlated(r))),
+    "simulated p": (0.01, lambda r: stats.NullTest(0.99, r.random(stats.DRAWS)).p_estimate()),
+    "bootstrap": (_SPEARMAN, lambda r: stats.bootstrap(stats.spearman, *_correlated(r), rng=r)),
+}
+
+
+def coverage(name: str, studies: int) -> float:
+    truth, study = CASES[name]
+    rng = np.random.default_rng(0)
+    low, high = np.array([study(rng).interval for _ in range(studies)]).T
+    return float(np.mean((low <= truth) & (truth <= high)))

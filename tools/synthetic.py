@@ -1,0 +1,131 @@
+"""Made-up results for the claims that the control models cannot serve, with an effect of any size.
+
+Each function takes a size from 0 (the null) to 1 and a generator, and gives the claim's own verdict on them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from holdsup.claims.kiki import test_human
+from holdsup.claims.kiki.human import Human, human_of
+from holdsup.claims.kiki.paper import KikiSettings
+from holdsup.claims.kiki.spelling import letter_axis_scores
+from holdsup.claims.kiki.transfer import transfer_of
+from holdsup.claims.rhyme import test_geometry, test_heads, test_lens, test_mover, test_steering
+from holdsup.claims.rhyme.ablation import Ablation
+from holdsup.claims.rhyme.geometry import Geometry
+from holdsup.claims.rhyme.lens import Lens
+from holdsup.claims.rhyme.mover import Mover
+from holdsup.claims.rhyme.paper import RhymeSettings
+from holdsup.claims.rhyme.steering import ThirdVowel
+from holdsup.fixtures import word_lists
+from numpy.random import Generator
+
+from holdsup import Check, DataSource, Norms
+
+UNUSED: Any = None  # for a result's fields that the claim does not read
+
+
+def _passes(claim: Callable[..., None], **fixtures: Any) -> bool:
+    check = Check(None)
+    claim(check=check, **fixtures)
+    return check.outcome is not None and check.outcome.verdict == "pass"
+
+
+def stands_out(size: float, rng: Generator) -> bool:
+    """Under the null the mover ties with one other head: the hardest case."""
+    gaps = rng.gamma(8, 1, 64)
+    gains = np.array([0.3 + 0.2 * size, 0.3, 0.1, 0.05, 0.05])[:, None] * gaps + rng.normal(size=(5, 64))
+    mover = Mover(UNUSED, UNUSED, UNUSED, [(0, head) for head in range(5)], UNUSED, gains, gaps, 0, None)
+    return _passes(test_mover.test_mover_beats_the_runner_up, mover=mover, rng=rng)
+
+
+def third_vowel(size: float, rng: Generator) -> bool:
+    """Every direction raises /i/ by an amount of its own. Under the null the probe row is just one more."""
+    rates = rng.uniform(0.05, 0.4, 40)
+    rates[0] += 0.5 * size
+    result = ThirdVowel(UNUSED, rng.binomial(5, 0.02, 30) / 5, rng.binomial(5, rates[:, None], (40, 30)) / 5)
+    return _passes(test_steering.test_a_third_vowel_appears, third_vowel=result, rng=rng)
+
+
+def coherence(size: float, rng: Generator) -> bool:
+    coherent = rng.random(100) < 0.6
+    rhymed = rng.random(100) < np.where(coherent, 0.7, 0.7 - 0.6 * size)
+    lens = Lens(UNUSED, UNUSED, UNUSED, coherent, rhymed, UNUSED, UNUSED)
+    return _passes(test_lens.test_coherent_results_go_with_rhymes, lens=lens)
+
+
+def ablation(size: float, rng: Generator) -> bool:
+    """Any three heads cut most rhymes here, so that under the null the 80% rule is no help."""
+    rates = rng.uniform(0.04, 0.16, 100)
+    rhymed = rng.random((2, 2, 2, 200)) < 0.6
+    rhymed[1, 1, 1] = rng.random(200) < rates[0] * (1 - size)
+    result = Ablation(UNUSED, rhymed, UNUSED, rng.binomial(200, rates[1:]) / 200)
+    return _passes(test_heads.test_zeroing_the_trio_ends_rhyming, ablation=result)
+
+
+def redundant(size: float, rng: Generator) -> bool:
+    """Under the null the trio matters little, and sparing one of its heads gives nothing back."""
+    rates = np.full((2, 2, 2, 1), 0.6)
+    rates[1, 1, 1], rates[0, 1, 1] = 0.35, 0.35 + 0.25 * size
+    result = Ablation(UNUSED, rng.random((2, 2, 2, 200)) < rates, UNUSED, np.full(99, 0.6))
+    settings = RhymeSettings(preconditions=False)
+    return _passes(test_heads.test_any_one_head_is_enough, ablation=result, settings=settings, rng=rng)
+
+
+def clusters(size: float, rng: Generator) -> bool:
+    """Results always cluster by vowel. Under the null the clusters' layout has nothing to do with the probe's."""
+    vowels, own = list("iɪeɛæauʊoɔɑʌ"), rng.integers(12, size=600)
+    anchors, unrelated = rng.normal(size=(2, 12, 4))
+    points = (size * anchors + (1 - size) * unrelated)[own] + rng.normal(0, 0.3, (600, 4))
+    geometry = Geometry(vowels, anchors, UNUSED, UNUSED, UNUSED, [vowels[i] for i in own], points)
+    return _passes(test_geometry.test_results_cluster_around_their_vowel, geometry=geometry, rng=rng)
+
+
+def _human(by_rating: float, by_letters: float, rng: Generator) -> Human:
+    """600 made-up nouns, which lie along the axis according to their ratings and their letters."""
+    invented = word_lists.pseudowords()
+    nouns = ["".join(letters) for letters in rng.choice(list("ktxiemlbou"), (600, 5))]
+    norms = Norms(DataSource(name="norms", credit="made up", sha256=""), nouns, rng.normal(size=600))
+    spelling = letter_axis_scores(invented, nouns)
+    vectors = rng.normal(size=(len(invented.words) + 600, 128))
+    along = -by_rating * norms.ratings + by_letters * spelling / spelling.std()
+    vectors[:, 0] += np.concatenate([np.where(invented.positive, 0.7, -0.7), along])
+    return human_of([vectors, vectors], 1, invented, norms, rng)
+
+
+def human_holds(size: float, rng: Generator) -> bool:
+    return _passes(test_human.test_correlation_beats_shuffled_labels, human=_human(0.5 * size, 0, rng))
+
+
+def reads_spelling(size: float, rng: Generator) -> bool:
+    """Under the null the axis follows letters and ratings equally."""
+    human = _human(0.3, 0.3 + 0.5 * size, rng)
+    return _passes(test_human.test_axis_follows_letters_more_than_people, human=human, rng=rng)
+
+
+def smaller(size: float, rng: Generator) -> bool:
+    """Under the null both AUROCs are about 0.7, and the adjectives have twelve layers to be lucky in."""
+    invented, adjectives = word_lists.pseudowords(), word_lists.adjectives()
+    vectors = rng.normal(size=(12, 274, 128))
+    half_gap = 0.5 * 2.18 * 0.34 + 0.6 * size  # the outer thirds of a normal lie 2.18 apart
+    vectors[..., 0] += np.concatenate(
+        [np.where(invented.positive, 0.7, -0.7), np.where(adjectives.positive, half_gap, -half_gap)]
+    )
+    transfer = transfer_of(vectors, list(range(1, 13)), invented, adjectives, rng)
+    fixtures = {"human": _human(0.35, 0, rng), "transfer": transfer, "settings": KikiSettings(preconditions=False)}
+    return _passes(test_human.test_effect_is_smaller_on_rated_nouns, **fixtures)
+
+
+CLAIMS: dict[str, Callable[[float, Generator], bool]] = {
+    "kiki.human.holds": human_holds,
+    "kiki.human.smaller": smaller,
+    "kiki.human.reads_spelling": reads_spelling,
+    "rhyme.steering.third_vowel": third_vowel,
+    "rhyme.mover.stands_out": stands_out,
+    "rhyme.lens.coherence": coherence,
+    "rhyme.heads.ablation": ablation,
+    "rhyme.heads.redundant": redundant,
+    "rhyme.geometry.clusters": clusters,
+}
