@@ -28,7 +28,7 @@ calibrate: .venv/installed
 	$(BIN)/python tools/calibrate.py
 	$(BIN)/python tools/write_docs.py
 
-reference: .venv/installed
+reference: .venv/installed-test
 	$(BIN)/python tools/reference.py
 	$(BIN)/python tools/write_docs.py
 

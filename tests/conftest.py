@@ -2,8 +2,11 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -30,8 +33,9 @@ def pytest_pycollect_makemodule():
 
 @pytest.fixture(autouse=True)
 def hub_cache(request, monkeypatch, tmp_path):
-    """No network and an empty model cache, but in tests marked `download`."""
+    """An empty result cache; no network and an empty model cache too, but in tests marked `download`."""
     folder = tmp_path / "hub"
+    monkeypatch.setenv("HOLDSUP_CACHE", str(tmp_path / "cache"))
     if not request.node.get_closest_marker("download"):
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(folder))
@@ -53,12 +57,75 @@ def copy_of(built, tmp_path):
 
 
 @pytest.fixture
+def edit_weights():
+    """Change a checkpoint's tensors in place: `with edit_weights(folder) as weights`."""
+    from safetensors.torch import load_file, save_file
+
+    @contextmanager
+    def edit(folder):
+        weights = {name: tensor.clone() for name, tensor in load_file(folder / "model.safetensors").items()}
+        yield weights
+        save_file(weights, folder / "model.safetensors")
+
+    return edit
+
+
+@pytest.fixture(scope="session")
+def edit_json():
+    def edit(path, **changes):
+        path.write_text(json.dumps({**json.loads(path.read_bytes()), **changes}))
+
+    return edit
+
+
+@pytest.fixture
+def outside_data():
+    """Skips the test unless the outside files are on this machine already."""
+    from holdsup.fixtures.outside import DOWNLOADS
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(constants, "HF_HUB_OFFLINE", True)
+        try:
+            return {name: download.fetch() for name, download in DOWNLOADS.items()}
+        except holdsup.MissingData as reason:
+            pytest.skip(str(reason))
+
+
+@pytest.fixture
+def serve():
+    """Start a local server whose answer to every request is `answer(path) -> (status, headers, body)`."""
+    with ExitStack() as stack:
+
+        def serve(answer):
+            class Handler(BaseHTTPRequestHandler):
+                def do_GET(self):
+                    status, headers, body = answer(self.path)
+                    self.send_response(status)
+                    for header in headers.items():
+                        self.send_header(*header)
+                    self.end_headers()
+                    self.wfile.write(body)
+
+                do_HEAD = do_GET
+
+                def log_message(self, *_):
+                    pass
+
+            server = stack.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}"
+
+        yield serve
+
+
+@pytest.fixture
 def publish(built, hub_cache):
-    """Put a built model into the model cache under a Hugging Face id."""
+    """Put a built model or a folder into the model cache under a Hugging Face id."""
 
     def publish(name, hub_id, revision="main", commit="a" * 40):
         repository = hub_cache / f"models--{hub_id.replace('/', '--')}"
-        shutil.copytree(built(name).checkpoint.source.folder, repository / "snapshots" / commit)
+        shutil.copytree(built(str(name)).checkpoint.source.folder, repository / "snapshots" / commit)
         (repository / "refs").mkdir(exist_ok=True)
         (repository / "refs" / revision).write_text(commit)
         return hub_id

@@ -1,12 +1,7 @@
 """Each gets one line that says what to do, and exit 2, before any weights are loaded."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 from huggingface_hub import constants
-from safetensors.torch import load_file, save_file
 
 from holdsup.model import Model
 
@@ -14,11 +9,6 @@ from holdsup.model import Model
 @pytest.fixture(autouse=True)
 def no_long_work(monkeypatch):
     monkeypatch.setattr(Model, "network", property(lambda _: pytest.fail("weights were loaded")))
-
-
-def edit_config(folder, **changes):
-    path = folder / "config.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
 
 
 @pytest.mark.parametrize(
@@ -58,29 +48,14 @@ def test_bad_usage(run, arguments, phrase):
         (404, "RevisionNotFound", "no revision"),
     ],
 )
-def test_the_hubs_refusals(run, monkeypatch, status, code, phrase):
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_response(status)
-            self.send_header("X-Error-Code", code)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-        monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(
-            constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
-        )
-        finished = run("--model", "some/model@v2")
-        server.shutdown()
-    finished.assert_refused(phrase)
+def test_the_hubs_refusals(run, monkeypatch, serve, status, code, phrase):
+    address = serve(lambda _: (status, {"X-Error-Code": code}, b""))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}")
+    run("--model", "some/model@v2").assert_refused(phrase)
 
 
 @pytest.mark.parametrize(
@@ -93,18 +68,19 @@ def test_the_hubs_refusals(run, monkeypatch, status, code, phrase):
         ({"intermediate_size": 65}, "another shape"),
     ],
 )
-def test_unsuitable_checkpoints(run, copy_of, changes, phrase):
+def test_unsuitable_checkpoints(run, copy_of, edit_json, changes, phrase):
     folder = copy_of("tiny:llama")
-    edit_config(folder, **changes)
+    edit_json(folder / "config.json", **changes)
     run("--model", folder).assert_refused(phrase)
 
 
-def test_a_missing_tensor_is_named_even_when_no_claim_needs_it(run, copy_of):
+def test_a_missing_tensor_is_named_even_when_no_claim_needs_it(run, copy_of, edit_weights):
     folder = copy_of("tiny:llama")
-    weights = {name: tensor.clone() for name, tensor in load_file(folder / "model.safetensors").items()}
-    del weights["model.layers.1.mlp.up_proj.weight"]
-    save_file(weights, folder / "model.safetensors")
-    run("--model=tiny:gpt2", "--model", folder, "-k", "kiki.embedding").assert_refused("layers.1.mlp.up_proj.weight")
+    with edit_weights(folder) as weights:
+        del weights["model.layers.1.mlp.up_proj.weight"]
+    run("--model=tiny:gpt2", "--model", folder, "-k", "kiki.embedding.auroc").assert_refused(
+        "layers.1.mlp.up_proj.weight"
+    )
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json"])
@@ -123,7 +99,7 @@ def test_a_folder_without_its_tokenizer(run, copy_of, name):
     run("--model", folder).assert_refused("cannot read the tokenizer")
 
 
-def test_a_checkpoints_code_runs_only_when_trusted(run, copy_of, tmp_path, monkeypatch):
+def test_a_checkpoints_code_runs_only_when_trusted(run, copy_of, edit_json, tmp_path, monkeypatch):
     monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
     folder, witness = copy_of("tiny:llama"), tmp_path / "ran"
     (folder / "own.py").write_text(
@@ -131,12 +107,14 @@ def test_a_checkpoints_code_runs_only_when_trusted(run, copy_of, tmp_path, monke
         "class Config(t.LlamaConfig):\n    model_type = 'own'\n"
         "class OwnForCausalLM(t.LlamaForCausalLM):\n    config_class = Config\n"
     )
-    edit_config(
-        folder, model_type="own", auto_map={"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.OwnForCausalLM"}
+    edit_json(
+        folder / "config.json",
+        model_type="own",
+        auto_map={"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.OwnForCausalLM"},
     )
-    run("--model", folder, "-k", "kiki.embedding").assert_refused("--trust-remote-code")
+    run("--model", folder, "-k", "kiki.embedding.auroc").assert_refused("--trust-remote-code")
     assert not witness.exists()
-    assert run("--model", folder, "-k", "kiki.embedding", "--trust-remote-code").code == 0
+    assert run("--model", folder, "-k", "kiki.embedding.auroc", "--trust-remote-code").code == 0
     assert witness.exists()
 
 

@@ -7,7 +7,6 @@ import termios
 import weakref
 
 import torch
-from safetensors.torch import load_file, save_file
 
 from holdsup import cli
 from holdsup.models.checkpoint import Checkpoint
@@ -17,7 +16,7 @@ def test_list_json(capsys):
     assert cli.main(["list", "--json"]) == 0
     claims = json.loads(capsys.readouterr().out)
     assert {tuple(claim) for claim in claims} == {("id", "kind", "statement")}
-    assert len({claim["id"] for claim in claims}) == len(claims) == 17
+    assert len({claim["id"] for claim in claims}) == len(claims) == 53
 
 
 def test_help_and_list_import_nothing_heavy(python, tmp_path):
@@ -30,7 +29,7 @@ def test_help_and_list_import_nothing_heavy(python, tmp_path):
 
 def test_k_sees_only_claim_ids(run, copy_of):
     folder = copy_of("tiny:llama", "rhyme-auroc")
-    assert list(run("--model", folder, "-k", "auroc and not transfer").rows) == ["kiki.embedding.auroc"]
+    assert list(run("--model", folder, "-k", "auroc and not transfer and not human").rows) == ["kiki.embedding.auroc"]
 
 
 def test_strict_exits_1_on_a_fail(run):
@@ -38,11 +37,10 @@ def test_strict_exits_1_on_a_fail(run):
     assert (run(*arguments).code, run(*arguments, "--strict").code) == (0, 1)
 
 
-def test_nan_weights_give_error_rows_and_other_models_still_run(run, copy_of):
+def test_nan_weights_give_error_rows_and_other_models_still_run(run, copy_of, edit_weights):
     folder = copy_of("tiny:llama")
-    weights = {name: tensor.clone() for name, tensor in load_file(folder / "model.safetensors").items()}
-    weights["model.layers.1.mlp.up_proj.weight"][0, 0] = torch.nan
-    save_file(weights, folder / "model.safetensors")
+    with edit_weights(folder) as weights:
+        weights["model.layers.1.mlp.up_proj.weight"][0, 0] = torch.nan
     finished = run("--model", folder, "--model", "tiny:gpt2", "-k", "kiki.transfer.auroc")
     broken, sound = finished.report["results"]
     assert (finished.code, broken["verdict"], sound["verdict"]) == (3, "error", "fail")
@@ -59,14 +57,24 @@ def test_each_model_loads_once_and_is_freed_before_the_next(run, monkeypatch):
         return model
 
     monkeypatch.setattr(Checkpoint, "load", watched)
-    assert run("--model=tiny:llama", "--model=tiny:gpt2", "--model=tiny:llama", "--quick").code == 0
+    assert (
+        run(
+            "--model=tiny:llama",
+            "--model=tiny:gpt2",
+            "--model=tiny:llama",
+            "-k",
+            "kiki.transfer or kiki.audit.start or rhyme.task",
+        ).code
+        == 0
+    )
     assert [(name, others) for name, _, others in loaded] == [("tiny:llama", []), ("tiny:gpt2", [])]
 
 
 def test_rows_do_not_depend_on_the_rest_of_the_run(run):
-    alone = run("--model", "planted", "--quick", "-k", "stands_out or kiki.null").report["results"]
-    together = run("--model", "tiny:gpt2", "--model", "planted", "--quick").report["results"]
-    assert len(alone) == 3
+    same = ("--quick", "--no-cache", "--model", "planted")
+    alone = run(*same, "-k", "stands_out or kiki.null or steering.switches").report["results"]
+    together = run("--model", "tiny:gpt2", *same, "-k", "transfer or null or steering or mover").report["results"]
+    assert len(alone) == 4
     assert all(row in together for row in alone)
 
 

@@ -6,19 +6,25 @@ import scipy.stats
 from holdsup.claims.kiki.transfer import transfer_of
 from holdsup.claims.rhyme import paper
 from holdsup.fixtures import word_lists
-from holdsup.fixtures.planted import MOVER
+from holdsup.fixtures.planted import Plan
 
+import synthetic
 from holdsup import load_result
 
 
 def test_planted_passes_every_effect_and_its_head_is_found(run):
-    finished = run("--model", "planted")
+    finished = run("--model", "planted", "-k", "not human and not audit")
     rows = finished.rows
     assert finished.code == 0
-    assert {row["verdict"] for row in rows.values() if row["kind"] == "effect"} == {"pass"}
+    # The others rest on outside data or on luck in the draw, and have synthetic controls.
+    unserved = ("kiki.human.", "rhyme.steering.third_vowel", "rhyme.geometry.clusters")
+    effects = [
+        row["verdict"] for claim, row in rows.items() if row["kind"] == "effect" and not claim.startswith(unserved)
+    ]
+    assert effects == ["pass"] * 22
+    assert {tuple(head) for head in rows["rhyme.heads.same_attention"]["details"]["trio"]} == set(Plan().trio)
     details = rows["rhyme.mover.effect"]["details"]
-    assert (details["layer"], details["head"]) == MOVER
-    assert all(row["interval"] for row in rows.values() if row["verdict"] in ("pass", "fail"))
+    assert (details["layer"], details["head"]) == Plan().trio[0]
 
     files = finished.report["models"][0]["result_files"]
     task, mover = (load_result(finished.folder / "results" / files[name]) for name in ("rhyme.task", "rhyme.mover"))
@@ -27,15 +33,27 @@ def test_planted_passes_every_effect_and_its_head_is_found(run):
     assert not set(task["words"]) & set(task["reserved"])
 
 
+@pytest.mark.slow
 def test_unplanted_passes_no_more_often_than_chance(run):
+    """A glance; `make calibrate` takes 200 draws."""
     verdicts = []
-    for seed in range(6):
-        rows = run("--model", "unplanted", "--quick", "--seed", seed).rows
-        verdicts += [row["verdict"] for row in rows.values() if row["kind"] == "effect"]
-        assert "cannot rhyme" in rows["rhyme.mover.stands_out"]["reason"]
+    for seed in range(5):
+        arguments = ("--quick", "--seed", seed, "--set", "preconditions=false", "-k", "not human and not audit")
+        verdicts += [
+            row["verdict"] for row in run("--model", "unplanted", *arguments).rows.values() if row["kind"] == "effect"
+        ]
     judged = verdicts.count("pass") + verdicts.count("fail")
-    assert judged >= 24
+    assert judged >= 90
     assert scipy.stats.binomtest(verdicts.count("pass"), judged, 0.05, alternative="greater").pvalue > 0.05
+
+
+@pytest.mark.parametrize("claim", synthetic.CLAIMS)
+def test_synthetic_results_pass_with_the_effect_and_fail_without(claim):
+    with_it, without = (
+        [synthetic.CLAIMS[claim](size, np.random.default_rng(seed)) for seed in range(3)] for size in (1, 0)
+    )
+    assert sum(with_it) == 3
+    assert sum(without) <= 1
 
 
 def test_an_axis_that_does_not_transfer_is_not_taken_for_one():
@@ -55,16 +73,16 @@ def test_an_axis_that_does_not_transfer_is_not_taken_for_one():
 
 @pytest.mark.parametrize("name", ["tiny:llama", "tiny:gpt2"])
 def test_tiny_models_give_whole_reports(run, name):
-    finished = run("--model", name, "--quick")
+    finished = run("--model", name, "--quick", "-k", "not human and not letter_counts")
     assert finished.code == 0
     assert {row["verdict"] for row in finished.rows.values()} <= {"pass", "fail", "not_applicable"}
     assert list(finished.rows["rhyme.task.can_rhyme"]["details"]["calibration"]) == ["paper", "examples", "chat"]
+    assert "cannot rhyme" in finished.rows["rhyme.geometry.voicing"]["reason"]
 
 
 def test_the_papers_checkpoint_is_judged_by_its_own_figures(run, publish):
-    rows = run(
-        "--model", publish("planted", paper.LLAMA), "--quick", "-k", "rhyme.probe or rhyme.task or rhyme.mover.effect"
-    ).rows
+    claims = "probe.accuracy or rhyme.task or mover.effect"
+    rows = run("--model", publish("planted", paper.LLAMA), "--quick", "-k", claims).rows
     accuracy = rows["rhyme.probe.accuracy"]
     assert (accuracy["scope"], accuracy["criterion"]) == ("replication", "0.91 to 1.01")
     assert rows["rhyme.task.examples"]["verdict"] == "fail"

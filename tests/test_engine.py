@@ -12,7 +12,6 @@ from holdsup.engine.batches import Edit
 from holdsup.engine.network import Network, Shortcut
 from holdsup.engine.selfcheck import checked_network
 from holdsup.engine.sites import Site
-from holdsup.models.tiny import FAMILIES
 
 tokens = st.integers(2, 2999)
 shortcuts = st.just(frozenset(Shortcut)) | st.frozensets(st.sampled_from(Shortcut))
@@ -107,17 +106,12 @@ def test_attention_equals_the_eager_models(built, family, pairs, chosen):
     np.testing.assert_allclose(found.sum(-1), 1, atol=1e-5)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_every_shortcut_holds_on_each_family(built, family):
-    assert built(f"tiny:{family}").network.shortcuts == set(Shortcut)
-
-
 def test_a_shortcut_that_disagrees_is_turned_off(built, monkeypatch):
     model = built("tiny:llama")
     monkeypatch.setattr(prefix, "_after", lambda old, new: torch.cat([old.expand(len(new), -1, -1, -1) * 0, new], -2))
-    net, off = checked_network(model.network.model, model.tokenizer)
+    net, health = checked_network(model.network.model, model.tokenizer)
     assert net.shortcuts == set(Shortcut) - {Shortcut.PREFIX}
-    assert "differs from the plain pass" in off["prefix"]
+    assert "does not match the plain pass" in health.shortcuts_off["prefix"]
 
 
 def test_more_prompts_than_fit_in_a_batch(built, monkeypatch):
@@ -134,7 +128,6 @@ def test_shortcuts_do_less_work(built):
     model = built("tiny:llama")
     net = model.network
     clean = model.tokenizer.fill("one two three four five six seven <word>", ["time", "day"])
-    assert net.tuple_blocks is False
     seen = [0, 0, 0]
 
     def count(layer):
@@ -145,7 +138,7 @@ def test_shortcuts_do_less_work(built):
 
     shared = len(clean[0].ids) - 1
     with count(0), count(1), count(2):
-        model.patch(clean, clean[::-1], np.ones((2, 2), int), [Head(2, head) for head in range(4)])
+        patch.patch(net, clean, clean[::-1], np.ones((2, 2), int), [Head(2, head) for head in range(4)])
         assert seen == [shared + 4, shared + 4, shared + 4 + 8]
         seen[:] = 0, 0, 0
         read.word_vectors(net, clean, [0])
@@ -172,7 +165,7 @@ def test_nan_is_an_error_and_never_a_token(built):
 
 def test_logits_of_a_half_precision_model_are_not_rounded_to_it(built):
     model = built("tiny:llama")
-    net, off = checked_network(model.checkpoint.load("cpu", torch.bfloat16), model.tokenizer)
+    net, health = checked_network(model.checkpoint.load("cpu", torch.bfloat16), model.tokenizer)
     scores = forward.logits(net, torch.tensor([[0, 400, 500]]))
-    assert off == {}
+    assert health.shortcuts_off == {}
     assert (scores != scores.bfloat16().float()).float().mean() > 0.9

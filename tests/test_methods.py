@@ -1,11 +1,13 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from holdsup import methods
+from holdsup.engine.heads import LayerWeights
 
 rngs = st.integers(0, 10**6).map(np.random.default_rng)
 
@@ -41,3 +43,24 @@ def test_axis_scores_equal_one_axis_at_a_time(rng):
             axis = fitted[layer, positive].mean(0) - fitted[layer, ~positive].mean(0)
             np.testing.assert_allclose(methods.fit_axis(fitted[layer], positive), axis, atol=1e-12)
             np.testing.assert_allclose(found[layer, draw], (scored[layer] - fitted[layer].mean(0)) @ axis, atol=1e-12)
+
+
+@given(rngs)
+def test_pca_of_a_product_equals_scikit_learns(rng):
+    codes, basis = rng.normal(2, 1, (30, 6)), rng.normal(size=(6, 20))
+    ours, theirs = methods.principal_components(codes, basis, 4), PCA(4, svd_solver="full").fit(codes @ basis)
+    signs = np.sign(np.vecdot(ours.components, theirs.components_))
+    np.testing.assert_allclose(ours.components * signs[:, None], theirs.components_, atol=1e-8)
+    np.testing.assert_allclose(ours.scores * signs, theirs.transform(codes @ basis), atol=1e-8)
+    np.testing.assert_allclose(ours.explained, theirs.explained_variance_ratio_)
+
+
+@given(rngs)
+def test_composition_equals_the_full_matrices(rng):
+    early, late = (LayerWeights(*rng.standard_normal((4, 2, 3, 8), np.float32), 1) for _ in range(2))
+    scores = methods.composition_scores([early], [late])
+    for reader, writer in np.ndindex(2, 2):
+        writes, attends = early.value[writer].T @ early.output[writer], late.query[reader].T @ late.key[reader]
+        for kind, reads in enumerate([attends, attends.T, late.value[reader].T @ late.output[reader]]):
+            expected = np.linalg.norm(writes @ reads) / np.linalg.norm(writes) / np.linalg.norm(reads)
+            np.testing.assert_allclose(scores[reader, kind, writer], expected, rtol=1e-4)

@@ -75,7 +75,7 @@ def test_embeddings_are_read_without_loading_the_transformer(copy_of, name, shar
     whole.save_pretrained(folder, max_shard_size=shard)
     model = holdsup.Model(str(folder))
     np.testing.assert_array_equal(model.embeddings([7, 2999]), whole.get_input_embeddings().weight[[7, 2999]].detach())
-    assert model.describe().shortcuts == []
+    assert model.health is None
 
 
 def test_a_bin_checkpoint_gives_the_same_embeddings(built, copy_of):

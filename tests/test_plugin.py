@@ -104,10 +104,21 @@ def test_a_stopped_run_does_not_replace_a_whole_report(toy, tmp_path):
 def test_pytest_m_replicate_in_this_repository(python, tmp_path):
     arguments = ("-m", "pytest", "-m", "replicate", "-k", "kiki.embedding", f"--out={tmp_path}")
     root = Path(__file__).parents[1]
-    passed = python(*arguments, "--model=planted", cwd=root)
+    passed = python(*arguments, "--model=planted", "-n", "2", cwd=root)
     assert passed.returncode == 0, passed.stdout
-    assert "collected 17 items" in passed.stdout
-    assert "kiki.embedding.auroc  figure  pass" in passed.stdout
+    assert "collected 53 items" in passed.stdout
+    assert "planted: 3 pass" in passed.stdout
+    assert len(json.loads((tmp_path / "report.json").read_bytes())["results"]) == 3, "xdist split the report"
     refused = python(*arguments, "--suite=nope", cwd=root)
     assert refused.returncode == 2
     assert "unknown suite 'nope'" in refused.stdout
+
+
+def test_a_crashs_log_names_no_home_folder_or_token(toy, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("HF_TOKEN", "hf_0123456789abcdef")
+    crash = claim("crash", "import os; raise OSError(os.environ['HOME'] + '/x ' + os.environ['HF_TOKEN'])")
+    _, output, report = toy(crash, "--model=tiny:gpt2", "--no-header")
+    assert report["results"][0]["reason"] == "OSError: ~/x $HF_TOKEN"
+    assert "hf_0123" not in output
+    assert f"{tmp_path}/x" not in output

@@ -38,7 +38,7 @@ def test_a_new_report_replaces_the_old_and_nothing_else(run):
     (folder / "results" / "mine.npz").write_text("mine")
     report = run("--model", "tiny:gpt2", *QUICK).report
     assert {path.name for path in contents(folder)} == {
-        *("report.json", "report.md", "mine.npz"),
+        *("report.json", "report.md", ".lock", "mine.npz"),
         *report["models"][0]["result_files"].values(),
     }
 
@@ -75,7 +75,7 @@ def test_format_1_opens_whole():
     stored, report = json.loads((folder / "report.json").read_bytes()), load_report(folder)
     assert report.model_dump(mode="json", exclude_unset=True) == stored
     results = {name: load_result(folder / "results" / file) for name, file in report.models[0].result_files.items()}
-    assert results["rhyme.mover"]["head_effects"].shape == (3, 4)
+    assert results["rhyme.mover"]["head_effects"].shape == (3, 8)
     assert "rhyme.mover.effect" in markdown.render_markdown(report)
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from coverage_cases import CASES, coverage
 from holdsup import stats
 
 rngs = st.integers(0, 10**6).map(np.random.default_rng)
@@ -62,21 +63,39 @@ def test_p_counts_the_observation_and_its_ties():
     assert stats.NullTest(0.1 + 0.2, np.array([0.3, 0.0, 0.4])).p == 3 / 4
 
 
-LABELS = np.arange(80) < 40
-SIMULATIONS = {
-    "auroc": (scipy.stats.norm.cdf(1.6 / 2**0.5), lambda r: stats.auroc_estimate(r.normal(1.6 * LABELS), LABELS)),
-    "proportion": (0.15, lambda r: stats.proportion(r.random(100) < 0.15)),
-    "difference": (0.55, lambda r: stats.proportion_difference(r.random(200) < 0.97, r.random(200) < 0.42)),
-    "ratio": (0.5, lambda r: stats.ratio_of_means((x := r.gamma(4, 2, 32)) / 2 + r.normal(size=32), x)),
-}
-
-
-@pytest.mark.parametrize("name", SIMULATIONS)
+@pytest.mark.parametrize("name", [name for name in CASES if name != "bootstrap"])
 def test_intervals_cover_the_truth_and_no_more(name):
-    truth, simulate = SIMULATIONS[name]
-    rng = np.random.default_rng(0)
-    low, high = np.array([simulate(rng).interval for _ in range(400)]).T
-    assert 0.92 <= np.mean((low <= truth) & (truth <= high)) <= 0.985
+    assert 0.92 <= coverage(name, 400) <= 0.985
+
+
+@given(rngs, st.integers(8, 40))
+def test_correlations_equal_scipys(rng, n):
+    x, y, z = rng.integers(9, size=(3, n)) + np.arange(n) % 2 / 2
+    assert stats.spearman([x, z], y)[0] == pytest.approx(scipy.stats.spearmanr(x, y).statistic)
+    (_, xy, xz), (_, _, yz), _ = scipy.stats.spearmanr(np.column_stack([x, y, z])).statistic
+    assert stats.spearman(x, y, controlling=z) == pytest.approx((xy - xz * yz) / np.sqrt((1 - xz**2) * (1 - yz**2)))
+
+
+@given(rngs, st.booleans())
+def test_delongs_variance_equals_the_jackknifes(rng, paired):
+    labels = np.arange(14) < 6
+    first, second = rng.integers(5, size=(2, 14))
+    lead, p = stats.auroc_difference(first, second, labels, None if paired else labels)
+
+    def variance(statistic):
+        left_out = np.array([statistic(np.arange(14) != i) for i in range(14)])
+        return sum(left_out[side].var() * (side.sum() - 1) for side in (labels, ~labels))
+
+    a, b = (lambda kept, scores=scores: roc_auc_score(labels[kept], scores[kept]) for scores in (first, second))
+    expected = variance(lambda kept: a(kept) - b(kept)) if paired else variance(a) + variance(b)
+    assert lead.value == pytest.approx(roc_auc_score(labels, first) - roc_auc_score(labels, second))
+    assert p == pytest.approx(scipy.stats.norm.sf(lead.value / np.sqrt(expected)))
+
+
+def test_fishers_tea_tasting():
+    truth = np.arange(8) < 4
+    assert stats.fisher_p(truth, truth) == pytest.approx(1 / 70)
+    assert stats.fisher_p(truth, ~truth) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

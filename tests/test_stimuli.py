@@ -1,5 +1,6 @@
+import pandas as pd
 import pytest
-from holdsup.fixtures import cmu, word_lists
+from holdsup.fixtures import cmu, wikipron, word_lists
 
 
 def test_the_word_lists_are_frozen():
@@ -33,3 +34,32 @@ def test_cmudict_maps_onto_the_44_symbols():
 )
 def test_rhymes(word, answer, rhymes):
     assert cmu.lexicon().rhymes(word, answer) is rhymes
+
+
+def test_wikipron_gets_syllables_and_stress(tmp_path):
+    lines = [
+        "boat\tb o ʊ̯ t",
+        "coat\tk ɔː t",
+        "coat\tk o ʊ t",
+        "button\tb ʌ t n̩",
+        "chaos\tk e ɪ ɑ s",
+        "Paris\tp æ ɹ ɪ s",
+    ]
+    (tmp_path / "words.tsv").write_text("\r\n".join(lines), "utf-8")
+    lexicon = wikipron.read(tmp_path / "words.tsv")
+    found = {word: (sounds.syllables, "".join(sounds.rhyme)) for word, sounds in lexicon.entries.items()}
+    assert found == {"boat": (1, "oʊt"), "coat": (1, "ɔt"), "button": (2, "ʌtn"), "chaos": (2, "eɪɑs")}
+    assert lexicon.rhymes("boat", " coat")
+
+
+def test_the_real_outside_files(outside_data):
+    lexicon, norms = wikipron.lexicon(), word_lists.shape_norms()
+    assert {p for sounds in lexicon.entries.values() for p in sounds.phonemes} <= set(lexicon.phonemes)
+    assert [lexicon.rhymes(*pair) for pair in [("clean", "keen"), ("track", "back"), ("clean", "back")]] == [1, 1, 0]
+    assert len(set(norms.words)) == len(norms.ratings) == 1756
+
+
+def test_spreadsheet_words_stay_words(tmp_path):
+    words = ["null", "nan", "NA", "TRUE", "None"]
+    pd.DataFrame({"Word": words, "ShapeRating": range(5)}).to_excel(tmp_path / "norms.xlsx")
+    assert word_lists._read_norms(tmp_path / "norms.xlsx").words == words

@@ -26,3 +26,22 @@ def test_head_sweep_agrees(built, name):
         theirs = patching.get_act_patch_attn_head_out_all_pos(bridge, corrupt_ids, cache, logit_difference)
     assert theirs.std() > 0.01
     np.testing.assert_allclose((ours[..., 0] - ours[..., 1]).mean(1), theirs.flatten(), atol=1e-4)
+
+
+CROSS_CHECKED = ("--cross-check", "--quick", "--set=preconditions=false", "-k", "kiki.transfer.auroc or mover.effect")
+
+
+@pytest.mark.parametrize("name", ["planted", "tiny:gpt2"])
+def test_cross_check(run, name):
+    finished = run("--model", name, *CROSS_CHECKED)
+    found = finished.report["models"][0]["cross_check"]
+    assert (finished.code, found["agrees"], found["hidden_states"]) == (0, True, 12)
+    assert found["patches"] >= 24
+    assert f"{found['largest_difference']:.1e}" in finished.out
+
+
+def test_a_cross_check_that_disagrees_fails_the_run(run, monkeypatch):
+    monkeypatch.setattr("holdsup.engine.patch._transplant", lambda _, __, activation: activation)
+    finished = run("--model", "planted", *CROSS_CHECKED, "--set=heads=1.2,1.5,1.7")
+    assert finished.code == 3
+    assert "DISAGREES" in finished.out

@@ -83,7 +83,8 @@ def main() -> None:
     claims: dict[str, dict[str, Any]] = {
         claim: {size: [sum(found[claim][size]), len(found[claim][size])] for size in SIZES} for claim in effect_claims()
     }
-    excess = [scipy.stats.binomtest(*c["null"], p=stats.ALPHA, alternative="greater").pvalue for c in claims.values()]
+    nulls = (counts["null"] for counts in claims.values())
+    excess = [scipy.stats.binomtest(k, n, stats.ALPHA, alternative="greater").pvalue for k, n in nulls]
     for (claim, counts), p in zip(claims.items(), holm([float(p) for p in excess]), strict=True):
         counts.update(holm_p=round(p, 4), drawn_from="synthetic" if claim in synthetic.CLAIMS else "models")
     arguments.out.write_text(json.dumps({"claims": claims, "coverage": covered}, indent=1) + "\n")

@@ -4,14 +4,16 @@ Each function takes a size from 0 (the null) to 1 and a generator, and gives the
 """
 
 from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
-from holdsup.claims.kiki import test_human
+from holdsup.claims.kiki import test_controls, test_human
 from holdsup.claims.kiki.human import Human, human_of
 from holdsup.claims.kiki.paper import KikiSettings
-from holdsup.claims.kiki.spelling import letter_axis_scores
-from holdsup.claims.kiki.transfer import transfer_of
+from holdsup.claims.kiki.spelling import Spelling, letter_axis_scores
+from holdsup.claims.kiki.transfer import Transfer
 from holdsup.claims.rhyme import test_geometry, test_heads, test_lens, test_mover, test_steering
 from holdsup.claims.rhyme.ablation import Ablation
 from holdsup.claims.rhyme.geometry import Geometry
@@ -24,7 +26,10 @@ from numpy.random import Generator
 
 from holdsup import Check, DataSource, Norms
 
-UNUSED: Any = None  # for a result's fields that the claim does not read
+
+def _with(kind: Any, **known: Any) -> Any:
+    """A result with only the fields that the claim reads."""
+    return kind(**{**dict.fromkeys(field.name for field in fields(kind)), **known})
 
 
 def _passes(claim: Callable[..., None], **fixtures: Any) -> bool:
@@ -37,7 +42,7 @@ def stands_out(size: float, rng: Generator) -> bool:
     """Under the null the mover ties with one other head: the hardest case."""
     gaps = rng.gamma(8, 1, 64)
     gains = np.array([0.3 + 0.2 * size, 0.3, 0.1, 0.05, 0.05])[:, None] * gaps + rng.normal(size=(5, 64))
-    mover = Mover(UNUSED, UNUSED, UNUSED, [(0, head) for head in range(5)], UNUSED, gains, gaps, 0, None)
+    mover = _with(Mover, leaders=[(0, head) for head in range(5)], gains=gains, gaps=gaps)
     return _passes(test_mover.test_mover_beats_the_runner_up, mover=mover, rng=rng)
 
 
@@ -45,14 +50,14 @@ def third_vowel(size: float, rng: Generator) -> bool:
     """Every direction raises /i/ by an amount of its own. Under the null the probe row is just one more."""
     rates = rng.uniform(0.05, 0.4, 40)
     rates[0] += 0.5 * size
-    result = ThirdVowel(UNUSED, rng.binomial(5, 0.02, 30) / 5, rng.binomial(5, rates[:, None], (40, 30)) / 5)
+    result = ThirdVowel([], rng.binomial(5, 0.02, 30) / 5, rng.binomial(5, rates[:, None], (40, 30)) / 5)
     return _passes(test_steering.test_a_third_vowel_appears, third_vowel=result, rng=rng)
 
 
 def coherence(size: float, rng: Generator) -> bool:
     coherent = rng.random(100) < 0.6
     rhymed = rng.random(100) < np.where(coherent, 0.7, 0.7 - 0.6 * size)
-    lens = Lens(UNUSED, UNUSED, UNUSED, coherent, rhymed, UNUSED, UNUSED)
+    lens = _with(Lens, coherent=coherent, rhymed_in_top_ten=rhymed)
     return _passes(test_lens.test_coherent_results_go_with_rhymes, lens=lens)
 
 
@@ -61,7 +66,7 @@ def ablation(size: float, rng: Generator) -> bool:
     rates = rng.uniform(0.04, 0.16, 100)
     rhymed = rng.random((2, 2, 2, 200)) < 0.6
     rhymed[1, 1, 1] = rng.random(200) < rates[0] * (1 - size)
-    result = Ablation(UNUSED, rhymed, UNUSED, rng.binomial(200, rates[1:]) / 200)
+    result = _with(Ablation, rhymed=rhymed, random_rates=rng.binomial(200, rates[1:]) / 200)
     return _passes(test_heads.test_zeroing_the_trio_ends_rhyming, ablation=result)
 
 
@@ -69,7 +74,7 @@ def redundant(size: float, rng: Generator) -> bool:
     """Under the null the trio matters little, and sparing one of its heads gives nothing back."""
     rates = np.full((2, 2, 2, 1), 0.6)
     rates[1, 1, 1], rates[0, 1, 1] = 0.35, 0.35 + 0.25 * size
-    result = Ablation(UNUSED, rng.random((2, 2, 2, 200)) < rates, UNUSED, np.full(99, 0.6))
+    result = _with(Ablation, rhymed=rng.random((2, 2, 2, 200)) < rates, random_rates=np.full(99, 0.6))
     settings = RhymeSettings(preconditions=False)
     return _passes(test_heads.test_any_one_head_is_enough, ablation=result, settings=settings, rng=rng)
 
@@ -79,7 +84,7 @@ def clusters(size: float, rng: Generator) -> bool:
     vowels, own = list("iɪeɛæauʊoɔɑʌ"), rng.integers(12, size=600)
     anchors, unrelated = rng.normal(size=(2, 12, 4))
     points = (size * anchors + (1 - size) * unrelated)[own] + rng.normal(0, 0.3, (600, 4))
-    geometry = Geometry(vowels, anchors, UNUSED, UNUSED, UNUSED, [vowels[i] for i in own], points)
+    geometry = _with(Geometry, phonemes=vowels, points=anchors, vowels=[vowels[i] for i in own], word_points=points)
     return _passes(test_geometry.test_results_cluster_around_their_vowel, geometry=geometry, rng=rng)
 
 
@@ -105,20 +110,33 @@ def reads_spelling(size: float, rng: Generator) -> bool:
     return _passes(test_human.test_axis_follows_letters_more_than_people, human=human, rng=rng)
 
 
+def _layers(gap: float, rng: Generator) -> Any:
+    """Twelve unrelated layers to be lucky in, each with the adjectives' classes `gap` deviations apart."""
+    spiky = word_lists.adjectives().positive
+    scores, gaps = rng.normal(gap * spiky, size=(12, len(spiky))), np.ones((12, 1))
+    return _with(Transfer, spiky=spiky, scores=scores, layers=range(12), shuffled_gaps=gaps, relabelled_gaps=gaps)
+
+
 def smaller(size: float, rng: Generator) -> bool:
-    """Under the null both AUROCs are about 0.7, and the adjectives have twelve layers to be lucky in."""
-    invented, adjectives = word_lists.pseudowords(), word_lists.adjectives()
-    vectors = rng.normal(size=(12, 274, 128))
-    half_gap = 0.5 * 2.18 * 0.34 + 0.6 * size  # the outer thirds of a normal lie 2.18 apart
-    vectors[..., 0] += np.concatenate(
-        [np.where(invented.positive, 0.7, -0.7), np.where(adjectives.positive, half_gap, -half_gap)]
-    )
-    transfer = transfer_of(vectors, list(range(1, 13)), invented, adjectives, rng)
-    fixtures = {"human": _human(0.35, 0, rng), "transfer": transfer, "settings": KikiSettings(preconditions=False)}
+    """Under the null the adjectives and the nouns lie equally far apart."""
+    scores, pairs = rng.normal(np.repeat([0.6, 0], 400)), np.arange(800).reshape(2, -1)
+    human = _with(Human, scores=scores, matched=pairs, correlations=np.zeros(2))
+    fixtures = {"human": human, "transfer": _layers(0.6 + size, rng), "settings": KikiSettings(preconditions=False)}
     return _passes(test_human.test_effect_is_smaller_on_rated_nouns, **fixtures)
 
 
+def _beats_rival(claim: Callable[..., None], size: float, rng: Generator) -> bool:
+    """Under the null every layer is exactly as good as the crude rival."""
+    transfer = _layers(0.7 + 1.5 * size, rng)
+    rival = rng.normal(0.7 * transfer.spiky)
+    return _passes(
+        claim, transfer=transfer, spelling=_with(Spelling, letters=rival, tokens=np.ones(80), first_letter_scores=rival)
+    )
+
+
 CLAIMS: dict[str, Callable[[float, Generator], bool]] = {
+    "kiki.controls.first_letter": partial(_beats_rival, test_controls.test_axis_beats_first_letters),
+    "kiki.controls.length": partial(_beats_rival, test_controls.test_axis_beats_length),
     "kiki.human.holds": human_holds,
     "kiki.human.smaller": smaller,
     "kiki.human.reads_spelling": reads_spelling,

@@ -66,8 +66,8 @@ SUITE = Suite(
         "A fragment is a token that lacks a leading space or is outside wordfreq's top 30,000.",
         "Nouns are scored at the adjectives' best layer. The matched set pairs nouns of the outer thirds with as many "
         "letters, and wordfreq frequencies within 0.25 Zipf.",
-        "Where the adjectives' AUROC is compared with another (kiki.human.smaller, kiki.audit.layers_add), each "
-        "adjective is scored at the layer that is best on the other nine tenths of them.",
+        "Where the best layer's AUROC is compared with another, DeLong's p allows for the search: it is the chance of "
+        "as large a z in any layer. kiki.audit.layers_add also needs the lead to hold in ten-fold cross-validation.",
         "The causal audit adds the axis to the last token of one prompt at the best layer, and subtracts it. It "
         "compares the logits of the spiky and the round adjectives' first tokens.",
     ),

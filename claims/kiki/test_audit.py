@@ -35,7 +35,9 @@ def test_the_tables_rows_matter(embedding: Transfer, shuffled_table: ShuffledTab
 def test_the_network_adds_to_the_table(transfer: Transfer, embedding: Transfer, check: Check) -> None:
     """A layer chosen by cross-validation over the adjectives has a higher AUROC than layer 0."""
     lead, p = stats.auroc_difference(transfer.cross_validated_scores(), embedding.best_scores, transfer.spiky)
-    check(lead, at_layer_0=embedding.auroc).beats_control(p)
+    _, searched_p = stats.auroc_difference(transfer.scores, embedding.best_scores, transfer.spiky)
+    # Cross-validation removes the search's bias, but DeLong's variance misses the spread that it adds.
+    check(lead, at_layer_0=embedding.auroc).beats_control(max(p, searched_p))
 
 
 @claim("kiki.audit.causal", kind="audit", published=paper.LEFT_OPEN)

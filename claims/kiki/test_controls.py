@@ -20,7 +20,7 @@ def test_the_lists_share_few_tokens(spelling: Spelling, check: Check) -> None:
 @claim("kiki.controls.first_letter", kind="effect", published=paper.FIRST_LETTER)
 def test_axis_beats_first_letters(transfer: Transfer, spelling: Spelling, check: Check) -> None:
     """At the best layer, the axis's AUROC is above that of an axis fitted on first letters alone."""
-    lead, p = stats.auroc_difference(transfer.best_scores, spelling.first_letter_scores, transfer.spiky)
+    lead, p = stats.auroc_difference(transfer.scores, spelling.first_letter_scores, transfer.spiky)
     check(lead, first_letter=stats.auroc(spelling.first_letter_scores, transfer.spiky)).beats_control(p)
 
 
@@ -31,6 +31,6 @@ def test_axis_beats_length(transfer: Transfer, spelling: Spelling, check: Check)
         name: length if stats.auroc(length, transfer.spiky) >= 0.5 else -length
         for name, length in {"letters": spelling.letters, "tokens": spelling.tokens}.items()
     }
-    tests = [stats.auroc_difference(transfer.best_scores, rival, transfer.spiky) for rival in rivals.values()]
+    tests = [stats.auroc_difference(transfer.scores, rival, transfer.spiky) for rival in rivals.values()]
     lead, p = max(tests, key=lambda test: test[1])
     check(lead, **{name: stats.auroc(rival, transfer.spiky) for name, rival in rivals.items()}).beats_control(p)

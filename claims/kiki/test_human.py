@@ -56,7 +56,7 @@ def test_effect_is_smaller_on_rated_nouns(
     settings.require(transfer.holds, "kiki.transfer.holds fails, so there is no effect to compare")
     settings.require(human.shuffled_labels.significant, NO_CORRELATION)
     nouns, spiky_nouns = human.matched_set()
-    lead, p = stats.auroc_difference(transfer.cross_validated_scores(), nouns, transfer.spiky, spiky_nouns)
+    lead, p = stats.auroc_difference(transfer.scores, nouns, transfer.spiky, spiky_nouns)
     check(lead).beats_control(p)
 
 

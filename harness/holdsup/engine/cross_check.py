@@ -1,6 +1,7 @@
 """Repeating some of a run's own work through TransformerLens."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,8 @@ def cross_check(journal: Journal, model: Any, tokenizer: Any, name: str) -> Cros
     for clean, corrupt, tokens, by_head in journal.patches:
         cache = run(clean, "hook_z")
         for head, logits in by_head.items():
-
-            def swap(z: torch.Tensor, hook: Any, head: Head = head, cache: Any = cache) -> torch.Tensor:
-                z[:, :, head.head] = cache[hook.name][:, :, head.head]
-                return z
-
-            hooks: list[Any] = [(f"blocks.{head.layer}.attn.hook_z", swap)]
+            site = f"blocks.{head.layer}.attn.hook_z"
+            hooks: list[Any] = [(site, partial(_swap, cache[site], head.head))]
             theirs = bridge.run_with_hooks(torch.tensor([corrupt.ids], device=device), fwd_hooks=hooks)[0, -1].float()
             patch_errors.append(float(np.abs(logits - theirs.cpu().numpy()[tokens]).max() / theirs.abs().max()))
     errors = vector_errors + patch_errors
@@ -75,3 +72,8 @@ def cross_check(journal: Journal, model: Any, tokenizer: Any, name: str) -> Cros
         largest_difference=max(errors),
         agrees=max(errors) <= TOLERANCE[dtype],
     )
+
+
+def _swap(donor: torch.Tensor, head: int, z: torch.Tensor, hook: Any) -> torch.Tensor:
+    z[:, :, head] = donor[:, :, head]
+    return z

@@ -144,7 +144,7 @@ class Report(_Record):
 
     @property
     def has_errors(self) -> bool:
-        """Whether a row or a repeat is an error, or a cross-check disagrees."""
+        """Whether a row or a repeat is an error, or a cross-check did not agree."""
         repeats = [repeat for row in self.results if row.robustness for repeat in row.robustness.repeats]
         verdicts = [row.verdict for row in self.results] + [repeat.verdict for repeat in repeats]
-        return "error" in verdicts or any(m.cross_check and m.cross_check.agrees is False for m in self.models)
+        return "error" in verdicts or any(m.cross_check and not m.cross_check.agrees for m in self.models)

@@ -44,15 +44,37 @@ def auroc_difference(
 ) -> tuple[Estimate, float]:
     """The first AUROC minus the second, with DeLong's interval and one-sided p.
 
-    The scores are of the same items, unless the second come with labels of their own.
+    The scores are of the same items, unless the second come with labels of their own. If `first` has several rows,
+    the best is taken, and p allows for that search.
     """
-    ours = _placements(first, positive)
-    theirs = _placements(second, positive if second_positive is None else second_positive)
-    parts = [a - b for a, b in zip(ours, theirs, strict=True)] if second_positive is None else [*ours, *theirs]
-    value = float(ours[0].mean() - theirs[0].mean())
-    error = math.sqrt(sum(sample(part, at_least=2).var(ddof=1) / part.size for part in parts))
-    p = float(scipy.stats.norm.sf(value / error)) if error else float(value <= 0)
-    return Estimate(value, (value - Z95 * error, value + Z95 * error), positive.size), p
+    ours = _placements(np.atleast_2d(first), positive)
+    theirs = _placements(np.atleast_2d(second), positive if second_positive is None else second_positive)
+    areas, rival = ours[0].mean(1), theirs[0].mean(1)
+
+    def covariance(our_slopes: Floats, their_slope: Floats) -> Floats:
+        a, b = [x * our_slopes[:, None] for x in ours], [x * their_slope for x in theirs]
+        parts = [x - y for x, y in zip(a, b, strict=True)] if second_positive is None else a + b
+        return sum((np.cov(x) / x.shape[1] for x in parts), np.zeros((len(areas), len(areas))))
+
+    best = int(areas.argmax())
+    value, error = float(areas[best] - rival[0]), math.sqrt(covariance(np.ones_like(areas), np.ones(1))[best, best])
+    estimate = Estimate(value, (value - Z95 * error, value + Z95 * error), positive.size)
+    if error < 1e-12:
+        return estimate, float(value <= 0)
+    p = float(scipy.stats.norm.sf(value / error))
+    if len(areas) > 1:
+        # On the logit scale: the search reaches far into the tail, where an AUROC is not near normal.
+        areas, rival = areas.clip(1e-4, 1 - 1e-4), rival.clip(1e-4, 1 - 1e-4)
+        leads = scipy.special.logit(areas) - scipy.special.logit(rival)
+        p = max(p, _p_of_best(leads[best], best, covariance(1 / (areas * (1 - areas)), 1 / (rival * (1 - rival)))))
+    return estimate, p
+
+
+def _p_of_best(lead: float, row: int, covariance: Floats) -> float:
+    """The chance of as large a z in any row. A fixed random stream makes this a plain integral."""
+    errors = np.sqrt(covariance.diagonal()).clip(1e-6)
+    noise = np.random.default_rng(0).multivariate_normal(0 * errors, covariance, 20_000, check_valid="ignore")
+    return float(((noise / errors).max(1) >= lead / errors[row]).mean())
 
 
 def _class_sizes(positive: Bools) -> tuple[int, int]:
@@ -63,7 +85,7 @@ def _class_sizes(positive: Bools) -> tuple[int, int]:
 
 
 def _placements(scores: ArrayLike, positive: Bools) -> tuple[Floats, Floats]:
-    """For each positive item, then each negative one, the share of its pairs that are in the right order."""
+    """In each row, the share of an item's pairs that are in order: for the positive items, then the negative."""
     values = sample(scores)
-    wins = (np.sign(values[positive, None] - values[~positive]) + 1) / 2
-    return wins.mean(1), wins.mean(0)
+    wins = (np.sign(values[:, positive, None] - values[:, None, ~positive]) + 1) / 2
+    return wins.mean(2), wins.mean(1)

@@ -1,0 +1,145 @@
+"""One set of checks for every tiny family, and what happens to families that we do not list."""
+
+import numpy as np
+import pytest
+import torch
+
+import holdsup
+from holdsup import Head, cli
+from holdsup.doctor import findings
+from holdsup.engine import checks, heads
+from holdsup.engine.network import Shortcut
+from holdsup.models import tiny
+
+GATED = {"intermediate_size": 64, "num_key_value_heads": 2}
+UNLISTED = {
+    "mamba": {"state_size": 4},
+    "bloom": {},
+    "gemma4_text": {
+        **GATED,
+        **{"head_dim": 8, "global_head_dim": 8, "layer_types": ["full_attention"] * 3, "num_kv_shared_layers": 1},
+        **{"hidden_size_per_layer_input": 8, "vocab_size_per_layer_input": 3000},
+    },
+    "qwen3_5_text": {
+        **GATED,
+        **{"head_dim": 16, "layer_types": ["linear_attention", "full_attention", "linear_attention"]},
+        **{
+            "linear_key_head_dim": 8,
+            "linear_value_head_dim": 8,
+            "linear_num_key_heads": 2,
+            "linear_num_value_heads": 2,
+        },
+    },
+}
+SMALL = (
+    "--quick",
+    "--set=prompt=paper",
+    "--set=preconditions=false",
+    "--set=ablation_trios=19",
+    "--set=ablation_words=30",
+)
+
+
+@pytest.fixture
+def unlisted(monkeypatch):
+    for family, fields in UNLISTED.items():
+        monkeypatch.setitem(tiny.FAMILIES, family, fields)
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_every_check_and_shortcut_holds(built, family):
+    model = built(f"tiny:{family}")
+    assert {check: finding.detail for check, finding in findings(model).items() if not finding.holds} == {}
+    assert model.network.shortcuts == set(Shortcut)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2", "gpt_neox", "phi3", "opt", "gemma2"])
+def test_value_and_output_weights_give_the_heads_result(built, family):
+    """With one token a head attends to it alone, so a change in the input moves z by the value weights."""
+    model = built(f"tiny:{family}")
+    norm = heads._norms_around_attention(model.network, 0)[0]
+    gain, normed, z = heads._gain(model.network, norm), [], []
+    for token in (5, 900):
+        prompt = [holdsup.Prompt((token,), range(1))]
+        z.append(model.head_results(prompt, Head(0, 3)).z[0])
+        with norm.register_forward_hook(lambda _, __, output: normed.append((output[0, -1] / gain).numpy())):
+            model.word_vectors(prompt, [1])
+    np.testing.assert_allclose(model.layer_weights(0).value[3] @ (normed[1] - normed[0]), z[1] - z[0], atol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_every_experiment_runs(run, family):
+    finished = run("--model", f"tiny:{family}", *SMALL, "--set=heads=1.2,2.1,2.3", "-k", "not identity")
+    assert {claim: row["reason"] for claim, row in finished.rows.items() if row["verdict"] == "error"} == {}
+    without_ratings = set(finished.report["models"][0]["result_files"]) - {"kiki.human"}
+    assert len(without_ratings) == 22
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", UNLISTED)
+def test_an_unlisted_family_runs_or_says_why_not(run, unlisted, family):
+    finished = run("--model", f"tiny:{family}", *SMALL, "-k", "not identity")
+    rows = finished.rows
+    assert {claim: row["reason"] for claim, row in rows.items() if row["verdict"] == "error"} == {}
+    assert all(
+        rows[claim]["value"] for claim in ("kiki.embedding.auroc", "kiki.transfer.auroc", "rhyme.probe.accuracy")
+    )
+    has_heads = family in ("bloom", "gemma4_text")
+    assert (rows["rhyme.mover.effect"]["verdict"] == "not_applicable") != has_heads
+
+
+@pytest.mark.parametrize(("family", "shortcut"), [("gemma4_text", "replay"), ("qwen3_5_text", "prefix")])
+def test_shared_keys_and_linear_attention_turn_a_shortcut_off(run, unlisted, family, shortcut):
+    finished = run("--model", f"tiny:{family}", "-k", "kiki.transfer.auroc")
+    assert list(finished.report["models"][0]["health"]["shortcuts_off"]) == [shortcut]
+    assert f"Shortcut {shortcut} is off" in finished.out
+
+
+def test_a_reading_that_fails_its_check_is_not_made(unlisted):
+    """This family also looks tokens up in every layer, so steering the embedding is not what it seems."""
+    with pytest.raises(holdsup.NotApplicable, match="reproduces prompt b"):
+        holdsup.Model("tiny:gemma4_text").steering(0, np.zeros((1, 32)))
+
+
+def test_a_prompt_past_the_rotary_switch_shares_no_prefix(monkeypatch):
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [9.0] * 4, "rope_theta": 1e4}
+    fields = {**GATED, "original_max_position_embeddings": 24, "rope_parameters": rope}
+    monkeypatch.setitem(tiny.FAMILIES, "phi3", fields)
+    model = holdsup.Model("tiny:phi3")
+    prompt = holdsup.Prompt(tuple(range(2, 32)), range(20, 21))
+    expected = model.network.model(torch.tensor([prompt.ids])).logits[0, -1, :9]
+    np.testing.assert_allclose(model.token_logits([prompt], np.arange(9)[None])[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "broken", "fake", "check"),
+    [
+        ("gemma2", "heads._gain", lambda net, _: torch.ones(net.width), checks.parts),
+        ("gemma2", "edits._embedding_scale", lambda _: 1, checks.steering),
+        ("llama", "edits._zero", lambda _, activation, __: activation, checks.head_columns),
+        ("llama", "heads.lens", lambda net, x: x @ net.model.lm_head.weight.numpy().T, checks.lens),
+        (
+            "llama",
+            "read.attention",
+            lambda _, prompts, __: np.ones((1, 1, n := len(prompts[0].ids))) / n,
+            checks.patterns,
+        ),
+    ],
+)
+def test_the_checks_catch_the_mistakes_that_they_are_for(built, monkeypatch, family, broken, fake, check):
+    model = built(f"tiny:{family}")
+    net = model.network
+    monkeypatch.setattr(f"holdsup.engine.{broken}", fake)
+    finding = checks.examine(check, net, checks.sample_pair(model.tokenizer))
+    assert (finding.holds, finding.detail[:6]) == (False, "off by")
+
+
+def test_doctor(unlisted, capsys):
+    assert cli.main(["doctor", "tiny:llama"]) == 0
+    text = capsys.readouterr().out
+    for fact in ("3 of LlamaDecoderLayer", "4 in each block", "<s>", "noise floor", "memory needed", "replay"):
+        assert fact in text
+    assert cli.main(["doctor", "tiny:mamba"]) == 1
+    assert "found no attention" in capsys.readouterr().out
+    assert cli.main(["doctor", "./nowhere"]) == 2

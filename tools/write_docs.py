@@ -1,0 +1,129 @@
+"""Fill in the docs' generated blocks, from the code, the reference reports and the calibration."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+from calibrate import RESULTS, SIZES
+from holdsup import Row, load_report
+from holdsup.plugin.case import Case
+from holdsup.report.markdown import escape, table
+from holdsup.runner import run_claims
+from reference import FOLDER, MODELS
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+HEADLINES = {
+    "rhyme.probe.accuracy": "A probe reads phonemes from embeddings",
+    "rhyme.task.can_rhyme": "The model rhymes",
+    "rhyme.mover.effect": "One head carries the rhyme",
+    "rhyme.heads.redundant": "Any one of three heads is enough",
+    "kiki.embedding.auroc": "The embedding table sorts spiky from round",
+    "kiki.transfer.auroc": "The best layer does",
+    "kiki.human.correlation": "The axis agrees with people",
+}
+SHORT_NAMES = [model.rpartition("/")[2].removesuffix("-Instruct") for model in MODELS]
+
+
+@cache
+def cases() -> list[Case]:
+    return run_claims({"collectonly": True}).cases
+
+
+@cache
+def reference_rows() -> list[dict[str, Row]]:
+    return [{row.claim: row for row in load_report(FOLDER / m.rpartition("/")[2]).results} for m in MODELS]
+
+
+def _cell(row: Row) -> str:
+    return "n/a" if row.value is None else f"{row.verdict} {row.value:.3g}"
+
+
+def _published(case: Case) -> str:
+    published = case.claim.published
+    return published.text or ("" if published.value is None else f"{published.value:g}")
+
+
+def _criterion(case: Case) -> str:
+    """A threshold as the claim's source has it."""
+    source = "".join(path.read_text("utf-8") for path in case.suite.code)
+    body = source.partition(f'@claim("{case.claim.id}"')[2].partition("@claim(")[0]
+    found = re.search(r"\.(at_least|at_most|between)\(\s*(.+?)\s*\)", body)
+    rule = f"{found[1].replace('_', ' ')} {found[2].replace(', ', ' and ')}" if found else "p <= 0.05"
+    if case.claim.published.own:
+        return "own tolerance only" if case.claim.own_only else f"{rule}, or own tolerance"
+    return f"{rule}; own checkpoint only" if case.claim.own_only else rule
+
+
+def claims(suite: str) -> str:
+    rows = [
+        [c.claim.id, c.claim.kind, c.claim.statement, c.claim.published.where, _published(c), _criterion(c)]
+        for c in cases()
+        if c.suite.name == suite
+    ]
+    return table(rows, ["claim", "kind", "statement", "where", "published", "passes when"])
+
+
+def readings(suite: str) -> str:
+    return "\n".join(f"- {escape(text)}" for text in next(c.suite for c in cases() if c.suite.name == suite).readings)
+
+
+def headlines() -> str:
+    by_id = {case.claim.id: case for case in cases()}
+    rows = [
+        [text, _published(by_id[claim]), *(_cell(rows[claim]) for rows in reference_rows())]
+        for claim, text in HEADLINES.items()
+    ]
+    for kind in ("figure", "effect"):
+        judged = [
+            [r.verdict for r in own.values() if r.kind == kind and r.value is not None] for own in reference_rows()
+        ]
+        rows.append([f"All {kind}s that apply", "", *(f"{v.count('pass')} of {len(v)} pass" for v in judged)])
+    return table(rows, ["", "published", *SHORT_NAMES])
+
+
+def failures() -> str:
+    failed = [f"`{r.claim}`" for r in reference_rows()[-1].values() if r.verdict == "fail" and r.kind != "audit"]
+    return f"What does not hold on {SHORT_NAMES[-1]}: {', '.join(failed)}."
+
+
+def side_by_side() -> str:
+    rows = [[c.claim.id, c.claim.kind, *(_cell(rows[c.claim.id]) for rows in reference_rows())] for c in cases()]
+    return table(rows, ["claim", "kind", *SHORT_NAMES])
+
+
+def calibration() -> str:
+    rows = []
+    for claim, found in json.loads(RESULTS.read_bytes())["claims"].items():
+        rates = [f"{passes}/{draws}" for passes, draws in (found[size] for size in SIZES)]
+        false_passes = f"{rates[0]} = {found['null'][0] / found['null'][1]:.1%}"
+        rows.append([claim, found["drawn_from"], false_passes, f"{found['holm_p']:.2f}", *rates[1:]])
+    return table(rows, ["claim", "drawn from", "false passes", "Holm's p", "power: small", "medium", "large"])
+
+
+def coverage() -> str:
+    covered = json.loads(RESULTS.read_bytes())["coverage"]
+    return table([[name, f"{share:.1%}"] for name, share in covered.items()], ["interval for", "covers the truth"])
+
+
+BLOCKS: dict[str, Callable[[], str]] = {
+    **{block.__name__: block for block in (headlines, failures, side_by_side, calibration, coverage)},
+    **{
+        f"{block.__name__} {suite}": partial(block, suite)
+        for block in (claims, readings)
+        for suite in ("kiki", "rhyme")
+    },
+}
+
+
+def pages() -> dict[Path, str]:
+    """Each page as it should be."""
+    paths = [ROOT / "README.md", ROOT / "reports" / "README.md", *(ROOT / "docs").glob("*.md")]
+    return {p: BLOCK.sub(lambda m: f"{m[1]}{BLOCKS[m[2]]()}\n{m[3]}", p.read_text("utf-8")) for p in paths}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")
