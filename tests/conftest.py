@@ -158,11 +158,11 @@ class Finished:
 
 @pytest.fixture
 def run(tmp_path, capsys):
-    """`holdsup run`, in this process."""
+    """`holdsup run`, in this process. Drawing the page is slow, so a test must ask for it."""
 
-    def run(*arguments, out=tmp_path / "out"):
+    def run(*arguments, out=tmp_path / "out", html=False):
         capsys.readouterr()
-        code = cli.main(["run", "--out", str(out), *map(str, arguments)])
+        code = cli.main(["run", "--out", str(out), *map(str, arguments), *["--no-html"] * (not html)])
         return Finished(code, *capsys.readouterr(), Path(out))
 
     return run

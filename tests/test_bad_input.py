@@ -24,6 +24,8 @@ def no_long_work(monkeypatch):
         (["-k", "rhyme.probe or nothing"], "no claim matches 'nothing'"),
         (["-k", "kiki and"], "cannot read"),
         (["-k", "kiki", "--suite", "rhyme"], "leave no claim"),
+        (["--model", "paper"], "run it alone"),
+        (["--against", "nowhere"], "cannot read nowhere"),
         (["--quik"], "holdsup --help"),
         (["--dtype", "int4"], "choose from auto"),
         (["--device", "gpu7"], "leave out --device"),
@@ -125,7 +127,7 @@ def test_an_out_that_cannot_be_written(run, tmp_path, out):
     assert (tmp_path / "file").read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["report.json", "report.md"])
+@pytest.mark.parametrize("name", ["report.json", "report.md", "report.html"])
 def test_somebody_elses_report_is_not_overwritten(run, tmp_path, name):
     (tmp_path / name).write_text('{"mine": 1}')
     run("--model", "tiny:gpt2", out=tmp_path).assert_refused("not a holdsup report", "move it")

@@ -84,7 +84,7 @@ def test_changed_settings_are_used_and_shown(run):
     finished = run("--model", "planted", "--quick", "-k", "can_rhyme or mover.effect", *changes)
     effect = finished.rows["rhyme.mover.effect"]
     assert (effect["details"]["layer"], effect["details"]["head"], effect["n"], effect["verdict"]) == (0, 1, 9, "fail")
-    assert finished.rows["rhyme.task.can_rhyme"]["details"]["prompt"] == prompt
+    assert effect["prompt"] == prompt
     assert "Changed: rhyme.scoring_pairs = 9" in finished.out
 
 
@@ -99,4 +99,4 @@ def test_from_a_terminal_in_somebody_elses_project(tmp_path):
     assert done.returncode == 0
     assert b"claim/s" in os.read(ours, 65536)
     (folder,) = (tmp_path / "reports").iterdir()
-    assert f"reports/{folder.name}/report.md" in done.stdout
+    assert f"reports/{folder.name}/report.html" in done.stdout

@@ -31,6 +31,11 @@ def test_planted_passes_every_effect_and_its_head_is_found(run):
     paired = [word for pair in mover["ranking_pairs"] + mover["scoring_pairs"] for word in pair]
     assert len(set(paired)) == 2 * (16 + 64)
     assert not set(task["words"]) & set(task["reserved"])
+    # A plain stretch of the shuffled words, so that it is neither short of rhymed words nor the ranking's own.
+    last_ranked = max(map(task["words"].index, paired[:32]))
+    for name in ("rhyme.ablation", "rhyme.answers", "rhyme.lens"):
+        words = load_result(finished.folder / "results" / files[name])["words"]
+        assert words == task["words"][last_ranked + 1 :][: len(words)]
 
 
 @pytest.mark.slow
@@ -94,6 +99,11 @@ def test_a_fail_where_the_report_found_nothing_is_as_published(run, publish):
     assert (rows["kiki.transfer.holds"]["verdict"], rows["kiki.transfer.holds"]["as_published"]) == ("fail", True)
     assert (rows["kiki.embedding.holds"]["verdict"], rows["kiki.embedding.holds"]["as_published"]) == ("fail", False)
     assert rows["kiki.transfer.auroc"]["published"] == 0.5588
+
+
+def test_an_effect_where_the_report_found_none_is_not_as_published(run, publish):
+    (row,) = run("--model", publish("planted", "Qwen/Qwen2.5-7B"), "-k", "kiki.transfer.auroc").rows.values()
+    assert (row["value"] > 0.9, row["verdict"], row["as_published"]) == (True, "fail", False)
 
 
 def test_a_training_checkpoint_is_not_the_papers_model(run, publish):

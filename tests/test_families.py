@@ -70,7 +70,7 @@ def test_value_and_output_weights_give_the_heads_result(built, family):
 @pytest.mark.slow
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_every_experiment_runs(run, family):
-    finished = run("--model", f"tiny:{family}", *SMALL, "--set=heads=1.2,2.1,2.3", "-k", "not identity")
+    finished = run("--model", f"tiny:{family}", *SMALL, "--set=heads=1.2,2.1,2.3")
     assert {claim: row["reason"] for claim, row in finished.rows.items() if row["verdict"] == "error"} == {}
     without_ratings = set(finished.report["models"][0]["result_files"]) - {"kiki.human"}
     assert len(without_ratings) == 22
@@ -79,7 +79,7 @@ def test_every_experiment_runs(run, family):
 @pytest.mark.slow
 @pytest.mark.parametrize("family", UNLISTED)
 def test_an_unlisted_family_runs_or_says_why_not(run, unlisted, family):
-    finished = run("--model", f"tiny:{family}", *SMALL, "-k", "not identity")
+    finished = run("--model", f"tiny:{family}", *SMALL)
     rows = finished.rows
     assert {claim: row["reason"] for claim, row in rows.items() if row["verdict"] == "error"} == {}
     assert all(

@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 from holdsup.fixtures import word_lists
@@ -137,3 +138,11 @@ def test_runs_that_finish_at_once_leave_one_whole_report(run, tmp_path):
     (path,) = (tmp_path / "both" / "results").iterdir()
     assert (path.name, load_result(path)["layers"]) == (model.result_files["kiki.transfer"], [1, 2, 3])
     assert f"## {model.name}" in (tmp_path / "both" / "report.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("fault", [MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")])
+def test_a_fault_of_the_machine_is_an_error_and_is_not_cached(run, monkeypatch, fault):
+    with monkeypatch.context() as patch:
+        patch.setattr("holdsup.engine.read.word_vectors", Mock(side_effect=fault))
+        assert run("--model", "tiny:gpt2", *CLAIM).code == 3
+    assert run("--model", "tiny:gpt2", *CLAIM).rows["kiki.transfer.auroc"]["value"]

@@ -135,3 +135,10 @@ def test_a_model_that_cannot_fit_is_refused_unloaded(run, monkeypatch):
 )
 def test_the_pieces_of_an_answer(pieces, word):
     assert first_word(pieces) == word
+
+
+def test_a_chat_template_that_fails_costs_only_that_prompt(run, copy_of):
+    folder = copy_of("tiny:llama")
+    (folder / "chat_template.jinja").write_text("{{ raise_exception('a system message is needed') }}")
+    row = run("--model", folder, "--quick", "-k", "can_rhyme").rows["rhyme.task.can_rhyme"]
+    assert list(row["details"]["calibration"]) == ["paper", "examples"]

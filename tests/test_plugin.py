@@ -32,7 +32,14 @@ def test_{name}(check):
 def toy(tmp_path, capsys):
     def toy(source, *arguments):
         (tmp_path / f"test_{tmp_path.name}.py").write_text(HEADER + textwrap.dedent(source), "utf-8")
-        isolated = ["-p", "holdsup.plugin", "--disable-plugin-autoload", "--import-mode=importlib", "--capture=no"]
+        isolated = [
+            "-p",
+            "holdsup.plugin",
+            "--disable-plugin-autoload",
+            "--import-mode=importlib",
+            "--capture=no",
+            "--no-html",
+        ]
         isolated += ["-p", "no:unraisableexception"]
         code = pytest.main([str(tmp_path), *isolated, f"--out={tmp_path / 'out'}", *arguments])
         path = tmp_path / "out" / "report.json"

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from holdsup import InputError, load_report, load_result
+from holdsup.errors import one_line
 from holdsup.report import markdown, wording
-from holdsup.report.privacy import redact
 from holdsup.report.results import dump_result
 
 QUICK = ("-k", "kiki.embedding.auroc")
@@ -108,4 +108,4 @@ def test_no_home_folder_or_token_in_a_report(run, copy_of, monkeypatch, tmp_path
     finished = run("--model", copy_of("tiny:llama"), *QUICK)
     assert finished.rows["kiki.embedding.auroc"]["model"] == "~/model"
     assert not any(str(tmp_path).encode() in content for content in contents(finished.folder).values())
-    assert redact("401 for hf_0123456789abcdef") == "401 for $HF_TOKEN"
+    assert one_line(OSError(f"401 for hf_0123456789abcdef in {tmp_path}")) == "OSError: 401 for $HF_TOKEN in ~"

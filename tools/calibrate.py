@@ -39,7 +39,14 @@ def draw(job: tuple[str, int]) -> tuple[str, dict[str, bool]]:
     with tempfile.TemporaryDirectory() as folder:
 
         def verdicts(model: str, claims: list[str], *changes: str) -> dict[str, bool]:
-            options = {"model": [model], "seed": str(seed), "quick": True, "no_cache": True, "out": f"{folder}/out"}
+            options = {
+                "model": [model],
+                "seed": str(seed),
+                "quick": True,
+                "no_cache": True,
+                "no_html": True,
+                "out": f"{folder}/out",
+            }
             chosen = {"keyword": " or ".join(claims), "set": ["preconditions=false", *changes]}
             report = run_claims({**options, **chosen}).report
             if report is None or report.has_errors:

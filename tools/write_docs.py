@@ -67,7 +67,9 @@ def claims(suite: str) -> str:
 
 
 def readings(suite: str) -> str:
-    return "\n".join(f"- {escape(text)}" for text in next(c.suite for c in cases() if c.suite.name == suite).readings)
+    return "\n".join(
+        f"- {escape(text)}" for _, text in next(c.suite for c in cases() if c.suite.name == suite).readings
+    )
 
 
 def headlines() -> str:

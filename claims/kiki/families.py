@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from holdsup import Comparison, Row
+from holdsup import Column, Comparison, Row
 
 _TUNED = re.compile(r"-(instruct|it|chat)\b", re.IGNORECASE)
 _VARIANT = re.compile(r"-(instruct|it|chat|base)\b", re.IGNORECASE)
@@ -12,19 +12,20 @@ _SIZE = re.compile(r"-(\d+(\.\d+)?[bm]|small|medium|large|xl)\b", re.IGNORECASE)
 _SIDE_BY_SIDE = ("kiki.embedding.auroc", "kiki.transfer.auroc", "kiki.human.correlation")
 
 
-def compare_models(rows: Sequence[Row], _: object) -> list[Comparison]:
+def compare_models(columns: Sequence[Column]) -> list[Comparison]:
     judged: dict[str, dict[str, Row]] = defaultdict(dict)
-    for row in rows:
-        if row.verdict in ("pass", "fail"):
-            judged[row.claim][row.model] = row
+    for column in columns:
+        for claim, row in column.rows.items():
+            if row.verdict in ("pass", "fail"):
+                judged[claim][column.label] = row
     tables = [_families(judged["kiki.transfer.holds"]), _variants(judged["kiki.human.holds"]), _twins(judged)]
     return [table for table in tables if table.rows]
 
 
 def _families(rows: dict[str, Row]) -> Comparison:
     passed = defaultdict(list)
-    for model, row in rows.items():
-        passed[_SIZE.sub("", _VARIANT.sub("", model))].append(row.verdict == "pass")
+    for row in rows.values():
+        passed[_SIZE.sub("", _VARIANT.sub("", row.model))].append(row.verdict == "pass")
     showing = sum(map(any, passed.values()))
     return Comparison(
         sentence=f"kiki: {showing} of {len(passed)} families have a model that shows the effect (published: 4 of 5).",
@@ -51,7 +52,7 @@ def _twins(judged: dict[str, dict[str, Row]]) -> Comparison:
         if _TUNED.search(tuned) and not _TUNED.search(base) and _VARIANT.sub("", base) == _VARIANT.sub("", tuned)
     ]
     return Comparison(
-        sentence="kiki: report.md sets each base model beside its instruction-tuned twin.",
+        sentence="kiki: each base model beside its instruction-tuned twin.",
         columns=["base model", "claim", "base", "tuned"],
         rows=sorted(table),
     )

@@ -52,24 +52,49 @@ SUITE = Suite(
     settings=KikiSettings,
     sections=("transfer", "null", "embedding", "controls", "human", "audit"),
     readings=(
-        "The report does not publish its word lists. Ours follow its description, and the adjectives are "
-        "model-labelled, so this is a conceptual replication. The checkpoints' ids are our reading too.",
-        "A word follows one start token and has its leading space. Its vector is the mean over its own tokens.",
-        "The best layer is chosen on the adjectives, as in the report. Its AUROC and interval, and the two "
-        "p-values of kiki.null, are not corrected for that choice; kiki.transfer.holds is.",
-        "The null tests are one-sided, and shuffle the invented words' labels.",
-        "An AUROC ignores the axis's length, so a very strong axis ties with its own shuffles. The two `holds` "
-        "claims use the gap between the adjective classes along the unnormalised axis, in units of its root "
-        "mean square over the shuffles.",
-        "Those two also need the adjective classes to differ along the axis, at p <= 0.05 with the adjectives' "
-        "labels shuffled. Otherwise any model that tells the invented words apart would pass half the time.",
-        "A fragment is a token that lacks a leading space or is outside wordfreq's top 30,000.",
-        "Nouns are scored at the adjectives' best layer. The matched set pairs nouns of the outer thirds with as many "
-        "letters, and wordfreq frequencies within 0.25 Zipf.",
-        "Where the best layer's AUROC is compared with another, DeLong's p allows for the search: it is the chance of "
-        "as large a z in any layer. kiki.audit.layers_add also needs the lead to hold in ten-fold cross-validation.",
-        "The causal audit adds the axis to the last token of one prompt at the best layer, and subtracts it. It "
-        "compares the logits of the spiky and the round adjectives' first tokens.",
+        (
+            "kiki",
+            "The report does not publish its word lists. Ours follow its description, and the adjectives are "
+            "model-labelled, so this is a conceptual replication. The checkpoints' ids are our reading too.",
+        ),
+        (
+            "kiki",
+            "A word follows one start token and has its leading space. Its vector is the mean over its own tokens.",
+        ),
+        (
+            "transfer|null",
+            "The best layer is chosen on the adjectives, as in the report. Its AUROC and interval, and the two "
+            "p-values of kiki.null, are not corrected for that choice; kiki.transfer.holds is.",
+        ),
+        ("null|holds|poles|spelling", "The null tests are one-sided, and shuffle the invented words' labels."),
+        (
+            "(transfer|embedding).holds",
+            "An AUROC ignores the axis's length, so a very strong axis ties with its own shuffles. The two `holds` "
+            "claims use the gap between the adjective classes along the unnormalised axis, in units of its root mean "
+            "square over the shuffles.",
+        ),
+        (
+            "(transfer|embedding).holds",
+            "Those two also need the adjective classes to differ along the axis, at p <= 0.05 with the adjectives' "
+            "labels shuffled. Otherwise any model that tells the invented words apart would pass half the time.",
+        ),
+        ("poles", "A fragment is a token that lacks a leading space or is outside wordfreq's top 30,000."),
+        (
+            "human",
+            "Nouns are scored at the adjectives' best layer. The matched set pairs nouns of the outer thirds with as "
+            "many letters, and wordfreq frequencies within 0.25 Zipf.",
+        ),
+        (
+            "first_letter|length|smaller|layers_add",
+            "Where the best layer's AUROC is compared with another, DeLong's p allows for the search: it is the "
+            "chance of as large a z in any layer. kiki.audit.layers_add also needs the lead to hold in ten-fold "
+            "cross-validation.",
+        ),
+        (
+            "causal",
+            "The causal audit adds the axis to the last token of one prompt at the best layer, and subtracts it. It "
+            "compares the logits of the spiky and the round adjectives' first tokens.",
+        ),
     ),
 )
 
@@ -92,9 +117,7 @@ _LAYER_ZERO: dict[str, float | tuple[float, float]] = {
     QWEN: 0.7488,
 }
 
-TRANSFER_AUROC = Published(
-    _NONSENSE, 0.8775, own={name: _auroc(value) for name, value in _BEST_LAYER.items()}, no_effect_on=(QWEN,)
-)
+TRANSFER_AUROC = Published(_NONSENSE, 0.8775, own={name: _auroc(value) for name, value in _BEST_LAYER.items()})
 TRANSFER = Published(_NONSENSE, no_effect_on=(QWEN,))
 REVERSE = Published(_NONSENSE, 0.9924, no_effect_on=(QWEN,))
 RANDOM_DIRECTIONS = Published(_NONSENSE, 0.0005, no_effect_on=(QWEN,))

@@ -44,7 +44,7 @@ def test_the_network_adds_to_the_table(transfer: Transfer, embedding: Transfer, 
 def test_pushing_along_the_axis_changes_the_words(push: Push, check: Check) -> None:
     """Pushing the residual along the axis favours spiky over round adjectives more than random directions do."""
     effect = stats.mean_difference(push.shifts[push.spiky], push.shifts[~push.spiky])
-    check(effect, layer=push.layer, prompt=push.prompt).beats_control(stats.NullTest(effect.value, push.random_effects))
+    check(effect, layer=push.layer).beats_control(stats.NullTest(effect.value, push.random_effects))
 
 
 @claim("kiki.audit.start_token", kind="audit", published=paper.NOT_ASKED)

@@ -67,7 +67,7 @@ def measure_ablation(
     model: holdsup.Model, task: Task, mover: Mover, lexicon: Lexicon, settings: RhymeSettings, rng: np.random.Generator
 ) -> Ablation:
     """Top-token rhymes under all eight subsets of the trio, and under random trios."""
-    words = _fresh_words(task, mover, settings)
+    words = task.words[mover.unseen(task, settings.ablation_words)]
     prompts = model.tokenizer.fill(task.prompt, words)
 
     def rhymed(zeroed: Sequence[holdsup.Head]) -> Bools:
@@ -83,7 +83,7 @@ def measure_ablation(
 
 def measure_answers(model: holdsup.Model, task: Task, mover: Mover, settings: RhymeSettings) -> Answers:
     """Greedy answers, with the trio intact and zeroed."""
-    words = _fresh_words(task, mover, settings)
+    words = task.words[mover.unseen(task, settings.ablation_words)]
     prompts = model.tokenizer.fill(task.prompt, words)
 
     def answers(zeroed: Sequence[holdsup.Head]) -> list[list[str]]:
@@ -98,9 +98,3 @@ def first_word(pieces: list[str]) -> list[str]:
     word = re.search(r"[^\W\d_]+", "".join(pieces))
     ends = zip(pieces, accumulate(map(len, pieces)), strict=True)
     return [piece for piece, end in ends if word and end > word.start() and end - len(piece) < word.end()]
-
-
-def _fresh_words(task: Task, mover: Mover, settings: RhymeSettings) -> list[str]:
-    """Task words that played no part in choosing the trio."""
-    used = {word for pair in mover.ranking_pairs for word in pair}
-    return [word for word in task.words if word not in used][: settings.ablation_words]

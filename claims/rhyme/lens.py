@@ -32,7 +32,8 @@ def measure_lens(model: holdsup.Model, task: Task, mover: Mover, lexicon: Lexico
     """The top tokens for 100 random task words, whether or not the model rhymes them."""
     from anyascii import anyascii
 
-    words, vocabulary = task.words[:WORDS], model.vocabulary
+    unseen = mover.unseen(task, WORDS)
+    words, vocabulary = task.words[unseen], model.vocabulary
     rhymes = [lexicon.entries[word] for word in words]
     results = model.head_results(model.tokenizer.fill(task.prompt, words), mover.head)
     logits = model.lens(results.scale * results.z @ results.weights)
@@ -58,7 +59,7 @@ def measure_lens(model: holdsup.Model, task: Task, mover: Mover, lexicon: Lexico
         tokens=[model.tokenizer.text(row) for row in top],
         likeness=shared.mean(-1),
         coherent=np.sum(similar, axis=1) >= TOP / 2,
-        rhymed_in_top_ten=task.rhymed_in_top_ten[:WORDS],
+        rhymed_in_top_ten=task.rhymed_in_top_ten[unseen],
         foreign_tokens=foreign_tokens,
         foreign_likeness=np.array([[_shared_letters(rhyme, row) for rhyme in rhymes] for row in romanised]),
     )

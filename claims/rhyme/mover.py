@@ -45,6 +45,14 @@ class Mover:
         """Its place among the leaders. Chosen on the scoring pairs, which can only count against the mover."""
         return 1 + int(self.gains[1:].mean(1).argmax())
 
+    def unseen(self, task: Task, count: int) -> slice:
+        """Task words from after the last one that helped to rank the heads.
+
+        Dropping only those words would leave the failures between them, and so too few words that the model rhymes.
+        """
+        start = 1 + max(task.words.index(word) for pair in self.ranking_pairs for word in pair)
+        return slice(start, start + count)
+
     def effect(self, leader: int = 0) -> stats.Estimate:
         return stats.ratio_of_means(self.gains[leader], self.gaps)
 

@@ -72,30 +72,76 @@ SUITE = Suite(
     as_in_paper={"lexicon": "wikipron"},
     sections=("probe", "task", "steering", "mover", "lens", "heads", "geometry", "sparsity"),
     readings=(
-        "The paper names no metric, split or word count for its probe. Accuracy here is exact match on the "
-        "training words, the only reading tried that can give its 42% for random embeddings. The words are the "
-        "most frequent single-token ones, 2.8 for each embedding dimension (5,742 at 2,048).",
-        "The probe is logistic, on standardised inputs, with an L2 penalty at C = 100. It is held out on the "
-        "next 1,000 words, and its control shuffles their embeddings among them.",
-        "Task words are single tokens of one syllable among wordfreq's top 5,000, and not in any prompt. A rhyme "
-        "is another word with the same sounds from the last stressed vowel on, in any listed pronunciation.",
-        "The paper's checkpoint gets the paper's prompt. Other models get the first of that prompt, three "
-        "examples and the chat template whose top token rhymes for 15% of 100 calibration words.",
-        "Patching pairs words that the model rhymes and whose vowels differ, and no word is used twice. The "
-        "effect is mean(patched - corrupt) / mean(clean - corrupt), exact, with the head patched at every position.",
-        "Heads are ranked on one set of pairs, and the five leaders are scored on others. The runner-up is the "
-        "best of the other leaders there. The trio is the top three; on the paper's checkpoint it is the paper's.",
-        "Steering uses unit probe rows, at 0.25, 0.5, 1 and 2 mean embedding norms, and counts the first five words "
-        "among the top 20 tokens. Its null swaps each vowel's row for one of three random vectors, at equal norm.",
-        "Lens tokens are ranked among those with a known pronunciation, leaving out any that start with the word. One "
-        "is similar if it has the rhyme's vowel and half its sounds: a mechanical stand-in for the paper's survey.",
-        "Heads are zeroed at every position. Each random trio costs a pass over the words, so there are 99 of them "
-        "(39 in a quick run), not 2,000.",
-        "The geometry's tests are two-sided, with the choice among four components inside the null. The chart is "
-        "the IPA's grid: backness 0 to 2, height 0 to 6.",
-        "Voicing, backness and openness must also beat random directions, and p is the larger of the two. Sounds that "
-        "occur together have like probe rows in any model, which permuting labels alone mistakes for order.",
-        "The spelling audit uses the 1,000 most frequent letter n-grams of one to three letters, word ends included.",
+        (
+            "probe",
+            "The paper names no metric, split or word count for its probe. Accuracy here is exact match on the "
+            "training words, the only reading tried that can give its 42% for random embeddings. The words are the "
+            "most frequent single-token ones, 2.8 for each embedding dimension (5,742 at 2,048).",
+        ),
+        (
+            "probe",
+            "The probe is logistic, on standardised inputs, with an L2 penalty at C = 100. It is held out on the "
+            "next 1,000 words, and its control shuffles their embeddings among them.",
+        ),
+        (
+            "task|steering|mover",
+            "Task words are single tokens of one syllable among wordfreq's top 5,000, and not in any prompt. A rhyme "
+            "is another word with the same sounds from the last stressed vowel on, in any listed pronunciation.",
+        ),
+        (
+            "task|steering|mover",
+            "The paper's checkpoint gets the paper's prompt. Other models get the first of that prompt, three "
+            "examples and the chat template whose top token rhymes for 15% of 100 calibration words.",
+        ),
+        (
+            "mover",
+            "Patching pairs words that the model rhymes and whose vowels differ, and no word is used twice. The "
+            "effect is mean(patched - corrupt) / mean(clean - corrupt), exact, with the head patched at every "
+            "position.",
+        ),
+        (
+            "mover|heads",
+            "Heads are ranked on one set of pairs, and the five leaders are scored on others. The runner-up is the "
+            "best of the other leaders there. The trio is the top three; on the paper's checkpoint it is the "
+            "paper's.",
+        ),
+        (
+            "steering",
+            "Steering uses unit probe rows, at 0.25, 0.5, 1 and 2 mean embedding norms, and counts the first five "
+            "words among the top 20 tokens. Its null swaps each vowel's row for one of three random vectors, at "
+            "equal norm.",
+        ),
+        (
+            "lens",
+            "Lens tokens are ranked among those with a known pronunciation, leaving out any that start with the "
+            "word. One is similar if it has the rhyme's vowel and half its sounds: a mechanical stand-in for the "
+            "paper's survey.",
+        ),
+        (
+            "ablation|redundant|split",
+            "Heads are zeroed at every position. Each random trio costs a pass over the words, so there are 99 of "
+            "them (39 in a quick run), not 2,000.",
+        ),
+        (
+            "composition",
+            "The earlier heads are those of the layers before all three, so that their scores can be compared.",
+        ),
+        ("beats_chance", "The null is 199 Gaussian samples of up to 1,000 words each."),
+        (
+            "geometry",
+            "The geometry's tests are two-sided, with the choice among four components inside the null. The chart is "
+            "the IPA's grid: backness 0 to 2, height 0 to 6.",
+        ),
+        (
+            "voicing|backness|openness",
+            "Voicing, backness and openness must also beat random directions, and p is the larger of the two. Sounds "
+            "that occur together have like probe rows in any model, which permuting labels alone mistakes for order.",
+        ),
+        (
+            "beyond_spelling",
+            "The spelling audit uses the 1,000 most frequent letter n-grams of one to three letters, word ends "
+            "included.",
+        ),
     ),
 )
 

@@ -112,5 +112,5 @@ def _candidates(model: holdsup.Model, known: dict[str, tuple[str, ...]], setting
         known = {choice: known[choice]} if choice in known else {"custom": (choice,)}
     texts = {name: parts[0] if len(parts) == 1 else model.tokenizer.chat(*parts) for name, parts in known.items()}
     if not any(texts.values()):
-        raise NotApplicable("the model has no chat template")
+        raise NotApplicable("the model has no chat template that can begin an answer")
     return {name: text for name, text in texts.items() if text}

@@ -1,5 +1,6 @@
 """§3: the phoneme mover head."""
 
+import numpy as np
 from numpy.random import Generator
 
 from holdsup import Check, NotApplicable, claim, stats
@@ -14,6 +15,8 @@ pytestmark = paper.SUITE.mark
 @claim("rhyme.mover.identity", kind="figure", published=paper.MOVER_IDENTITY, own_only=True)
 def test_the_papers_head_ranks_first(mover: Mover, check: Check) -> None:
     """Head 13 of layer 12 has the largest patching effect of all heads (its rank)."""
+    if paper.TRIO[0] not in np.ndindex(mover.head_effects.shape):
+        raise NotApplicable("the model has no such head")
     rank = (mover.head_effects >= mover.head_effects[paper.TRIO[0]]).sum()
     top = divmod(int(mover.head_effects.argmax()), mover.head_effects.shape[1])
     check(float(rank), top_head=top).at_most(1)

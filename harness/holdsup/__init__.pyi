@@ -16,12 +16,15 @@ from .model import Model as Model
 from .models.anatomy import Head as Head
 from .models.anatomy import Mlp as Mlp
 from .models.tokenizer import Prompt as Prompt
+from .report.columns import Column as Column
+from .report.drawing import Explorer as Explorer
 from .report.format import Comparison as Comparison
 from .report.format import DataSource as DataSource
 from .report.format import Report as Report
 from .report.format import Row as Row
 from .report.results import load_result as load_result
 from .report.store import load_report as load_report
+from .report.wording import printable as printable
 from .stimuli import Lexicon as Lexicon
 from .stimuli import Norms as Norms
 from .stimuli import Pronunciation as Pronunciation

@@ -63,6 +63,7 @@ class Measurement:
             low - 1e-12 <= self.estimate.value <= high + 1e-12,  # 0.96 - 0.05 is not 0.91 in binary
             self.test,
             criterion=criterion,
+            bounds=tuple(x if np.isfinite(x) else None for x in (low, high)),
             close_call=interval is not None and any(interval[0] <= x <= interval[1] for x in (low, high)),
         )
 

@@ -31,7 +31,7 @@ class Published:
     value: float | None = None
     text: str | None = None  # where one number does not say it
     own: Mapping[str, Expected] = field(default_factory=dict)  # by checkpoint
-    no_effect_on: tuple[str, ...] = ()  # checkpoints where the paper found nothing
+    no_effect_on: tuple[str, ...] = ()  # checkpoints where the paper found nothing, and gives no value for `own`
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,9 @@
 """The ways in which a measurement can end without a number."""
 
+import re
+
+from holdsup.report.privacy import redact
+
 
 class InputError(Exception):
     """Bad usage or input. The message is one line, and says what to do."""
@@ -15,4 +19,10 @@ class MissingData(Exception):
 
 def one_line(error: BaseException) -> str:
     """The start of another library's error, to quote inside a message of ours."""
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}"
+    first_line = redact(str(error).strip().partition("\n")[0])
+    return f"{type(error).__name__}: {first_line[:300]}"
+
+
+def is_machine_fault(error: BaseException) -> bool:
+    """PyTorch raises a plain RuntimeError both for a tensor of the wrong shape and for a failed allocation."""
+    return bool(re.search("memory|cuda|cublas", one_line(error), re.IGNORECASE))

@@ -70,7 +70,7 @@ class Experiments:
 
     def _key(self, model: "Model", what: Any) -> str:
         checkpoint = model.checkpoint
-        identity = [checkpoint.weights_sha256, checkpoint.settings_sha256, model.released_as]
+        identity = [checkpoint.weights_sha256, checkpoint.settings_sha256, checkpoint.trusted, model.released_as]
         return json.dumps([self._code, versions(), identity, str(model.dtype), model.device.type, what])
 
 

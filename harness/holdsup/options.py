@@ -28,6 +28,7 @@ class Options:
     robustness: bool
     cross_check: bool
     no_cache: bool
+    no_html: bool
     trust_remote_code: bool
 
     @classmethod
@@ -53,6 +54,7 @@ def add_options(add: Callable[..., Any]) -> None:
     add("--robustness", action="store_true", help="repeat the claims over five seeds and other fair readings")
     add("--cross-check", action="store_true", help="repeat leading patches and hidden states in TransformerLens")
     add("--no-cache", action="store_true", help="neither read nor write the cache of experiments' results")
+    add("--no-html", action="store_true", help="leave out report.html; `holdsup report` can build it later")
     add_model_options(add)
 
 

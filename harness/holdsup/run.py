@@ -17,6 +17,7 @@ from holdsup.cache import Cache
 from holdsup.errors import InputError
 from holdsup.experiments import Experiments, hash_files, versions
 from holdsup.options import PAPER, Options, open_model
+from holdsup.report.columns import columns_of
 from holdsup.report.format import FORMAT, CrossCheck, DataSource, ModelInfo, Report, Row, SuiteInfo
 from holdsup.report.privacy import redact
 from holdsup.report.store import require_writable, result_file_name, save_report
@@ -35,10 +36,14 @@ class Run:
     def __init__(self, options: Options, suites: Sequence[Suite], model_names: Sequence[str]) -> None:
         if not (options.seed.isdecimal() and len(options.seed) < 10):
             raise InputError(f"cannot use --seed {options.seed!r}: give a whole number from 0 to 999999999")
+        if PAPER in options.model and set(options.model) != {PAPER}:
+            raise InputError("--model paper changes the suites' settings: run it alone, then use `holdsup compare`")
         if options.cross_check and not importlib.util.find_spec("transformer_lens"):
             raise InputError("--cross-check needs TransformerLens: run `pip install 'transformer-lens>=4.5,<5'`")
         self.options, self.suites, self.seed = options, suites, int(options.seed)
         self._changes = parse_changes(options.set, suites)
+        if PAPER in options.model:
+            self._changes = {suite.name: {**suite.as_in_paper, **self._changes[suite.name]} for suite in suites}
         for suite in suites:
             self.settings(suite)
         fresh = f"reports/{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}"
@@ -55,15 +60,15 @@ class Run:
         self._experiments = Experiments(Cache(not options.no_cache), reuse=not options.cross_check)
         self._versions = {suite.name: hash_files(suite.code)[:12] for suite in suites}
         self.rows: list[tuple[Variation, Row]] = []
+        self.steps: dict[tuple[str, str], str] = {}  # what each experiment does, by suite and fixture
         self._data: dict[str, DataSource] = {}
-        self._results: dict[str, dict[str, Any]] = defaultdict(dict)  # by model, for suites' comparisons
         self._files: dict[str, bytes] = {}
         self._file_names: dict[str, dict[str, str]] = defaultdict(dict)
         self._cross_checks: dict[str, CrossCheck | None] = {}
 
     def settings(self, suite: Suite, variation: Variation = DEFAULT) -> Settings:
         varied = parse_changes([variation.change], [suite])[suite.name] if variation.change else {}
-        return build_settings(suite, self.options, {**self._changes[suite.name], **varied})
+        return build_settings(suite, self.options.quick, {**self._changes[suite.name], **varied})
 
     def rng(self, purpose: str, variation: Variation) -> np.random.Generator:
         """A generator that depends on nothing else in the run, so neither order nor selection moves it."""
@@ -73,12 +78,12 @@ class Run:
         name, model, variation = f"{suite.name}.{name}", given["model"], given["holdsup_variation"]
         available = {**given, "settings": self.settings(suite, variation), "rng": self.rng(name, variation)}
         arguments = {key: available[key] for key in inspect.signature(function).parameters}
+        self.steps[suite.name, name.partition(".")[2]] = " ".join((inspect.getdoc(function) or "").split())
         self._data |= {x.source.name: x.source for x in given.values() if isinstance(x, Stimuli)}
         result, content = self._experiments.run(function, self._versions[suite.name], model, arguments)
         if variation == DEFAULT:
             file_name = result_file_name(name, content)
             self._files[file_name], self._file_names[model.name][name] = content, file_name
-            self._results[redact(model.name)][name] = result
         return result
 
     def finish_model(self, model: "Model") -> None:
@@ -93,25 +98,34 @@ class Run:
                 if variation != DEFAULT:
                     repeats[row.claim, row.model].append((variation.label(self.seed), row))
             rows = [with_repeats(row, repeats[row.claim, row.model]) for row in rows]
-        return Report(
+        report = Report(
             format=FORMAT,
             created=datetime.now(UTC).replace(microsecond=0),
             complete=complete,
             quick=self.options.quick,
             seed=self.seed,
             versions=versions(),
-            suites=[self._describe_suite(suite, rows) for suite in self.suites],
+            suites=[self._describe_suite(suite) for suite in self.suites],
             data=[self._data[name] for name in sorted(self._data)],
             models=[self._describe_model(model) for model in self.models.values()],
             results=rows,
         )
+        columns = columns_of(report, self._files.get)
+        compared = [
+            info.model_copy(update={"comparisons": suite.comparisons(columns)})
+            for suite, info in zip(self.suites, report.suites, strict=True)
+        ]
+        return report.model_copy(update={"suites": compared})
 
     def save(self, report: Report) -> Path:
         """Write the report and return its folder."""
-        try:
-            return save_report(report, self._files, self.out)
-        except OSError as error:
-            raise InputError(f"cannot write to {self.out} ({error.strerror}): choose another --out") from None
+        page = None
+        if not self.options.no_html:
+            from holdsup.report.html import render_html, sections
+
+            columns = columns_of(report, self._files.get)
+            page = render_html(columns, sections(columns, {suite.name: suite for suite in self.suites}))
+        return save_report(report, self._files, self.out, page)
 
     def _describe_model(self, model: "Model") -> ModelInfo:
         known = {
@@ -122,18 +136,15 @@ class Run:
         }
         return model.describe().model_copy(update=known)
 
-    def _describe_suite(self, suite: Suite, rows: list[Row]) -> SuiteInfo:
-        own = [row for row in rows if row.claim.startswith(f"{suite.name}.")]
-        several_models = len({row.model for row in own}) > 1
+    def _describe_suite(self, suite: Suite) -> SuiteInfo:
         return SuiteInfo(
             name=suite.name,
             title=suite.title,
             citation=suite.citation,
             version=self._versions[suite.name],
             settings=self.settings(suite).model_dump(mode="json"),
-            changed_settings=list(self._changes[suite.name]),
-            readings=list(suite.readings),
-            comparisons=suite.compare(own, self._results) if suite.compare and several_models else [],
+            changed_settings=self._changes[suite.name],
+            readings=[text for _, text in suite.readings],
         )
 
 

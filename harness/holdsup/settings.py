@@ -1,11 +1,10 @@
-"""Each suite's settings for one run: its defaults, then `--model paper` and `--quick`, then `--set`."""
+"""Each suite's settings for one run: its defaults, then `--quick`, then `--set`."""
 
 from collections.abc import Sequence
 
 from pydantic import ValidationError
 
 from holdsup.errors import InputError
-from holdsup.options import PAPER, Options
 from holdsup.suite import Settings, Suite
 
 
@@ -24,10 +23,9 @@ def parse_changes(assignments: Sequence[str], suites: Sequence[Suite]) -> dict[s
     return changes
 
 
-def build_settings(suite: Suite, options: Options, changes: dict[str, str]) -> Settings:
-    presets = {**(suite.as_in_paper if PAPER in options.model else {}), **(suite.quick if options.quick else {})}
+def build_settings(suite: Suite, quick: bool, changes: dict[str, str]) -> Settings:
     try:
-        return suite.settings.model_validate({**presets, **changes})
+        return suite.settings.model_validate({**(suite.quick if quick else {}), **changes})
     except ValidationError as error:
         problem = error.errors()[0]
         name, message = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")

@@ -1,16 +1,19 @@
 """A suite: one paper's checkpoints, settings and experiments."""
 
+import importlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
 from pydantic import BaseModel, ConfigDict
 
 from holdsup.errors import NotApplicable
-from holdsup.report.format import Comparison, Row
+from holdsup.report.columns import Column
+from holdsup.report.format import Comparison
 
 
 class Settings(BaseModel):
@@ -41,12 +44,12 @@ class Suite:
     checkpoints: tuple[OwnCheckpoint, ...]
     settings: type[Settings]
     quick: Mapping[str, Any] = field(default_factory=dict)  # the settings that `--quick` makes smaller
-    as_in_paper: Mapping[str, Any] = field(default_factory=dict)  # the settings for `--model paper`
+    as_in_paper: Mapping[str, str] = field(default_factory=dict)  # the settings for `--model paper`
     sections: tuple[str, ...] = ()  # the second parts of the claims' ids, in the report's order
-    readings: tuple[str, ...] = ()  # where the method is our reading of the paper and not its text
+    # Where the method is our reading of the paper and not its text: a pattern for the claims' ids, and the reading.
+    readings: tuple[tuple[str, str], ...] = ()
     other_readings: tuple[str, ...] = ()  # for `--robustness`, each as NAME=VALUE
-    # Tables across the models of a run, from their rows, and their results by model and experiment.
-    compare: Callable[[Sequence[Row], Mapping[str, Mapping[str, Any]]], list[Comparison]] | None = None
+    compare: Callable[[Sequence[Column]], list[Comparison]] | None = None  # tables across models
 
     @property
     def mark(self) -> pytest.MarkDecorator:
@@ -55,8 +58,18 @@ class Suite:
 
     @property
     def code(self) -> list[Path]:
-        """The Python files in the folder where the suite's settings are defined, and below it."""
-        return list(Path(inspect.getfile(self.settings)).parent.rglob("*.py"))
+        """The Python files in the folder where the suite's settings are defined, and below it, but for its plots."""
+        return [path for path in Path(inspect.getfile(self.settings)).parent.rglob("*.py") if path.name != "plots.py"]
+
+    def plots(self) -> ModuleType | None:
+        """The `plots.py` beside the suite's settings, if there is one."""
+        package = self.settings.__module__.rpartition(".")[0]
+        there = Path(inspect.getfile(self.settings)).with_name("plots.py").exists()
+        return importlib.import_module(f"{package}.plots") if package and there else None
+
+    def comparisons(self, columns: Sequence[Column]) -> list[Comparison]:
+        own = [column for column in columns if any(claim.startswith(f"{self.name}.") for claim in column.rows)]
+        return self.compare(own) if self.compare and len(own) > 1 else []
 
     def own_checkpoint(self, hub_id: str | None) -> str | None:
         return next((own.id for own in self.checkpoints if own.id.lower() == (hub_id or "").lower()), None)

@@ -19,7 +19,7 @@ from holdsup.engine.network import Network
 from holdsup.engine.patch import patch
 from holdsup.engine.prefix import PrefixCache
 from holdsup.engine.sites import Site
-from holdsup.errors import NotApplicable, one_line
+from holdsup.errors import NotApplicable, is_machine_fault, one_line
 from holdsup.models.anatomy import Head, Mlp, weight_of
 from holdsup.models.tokenizer import SLOT, Prompt, Tokenizer
 
@@ -47,11 +47,11 @@ def sample_pair(tokenizer: Tokenizer) -> Pair:
 def examine(check: Check, net: Network, pair: Pair) -> Finding:
     try:
         error = check(net, pair)
-    except (FloatingPointError, torch.OutOfMemoryError):
-        raise  # faults of the weights or the machine, which say nothing about the architecture
     except NotApplicable as reason:
         return Finding(False, str(reason))
     except Exception as crash:  # an architecture that does not fit can raise anything
+        if isinstance(crash, FloatingPointError) or is_machine_fault(crash):
+            raise  # these say nothing about the architecture
         return Finding(False, one_line(crash))
     return Finding(error <= TOLERANCE[net.model.dtype], f"off by {error:.0e}")
 

@@ -29,7 +29,7 @@ class Checkpoint:
     """Opening one reads only its config and tokenizer. `skeleton` fetches and vets the weights."""
 
     def __init__(self, name: str, *, seed: int = 0, trust_remote_code: bool = False) -> None:
-        self.name = name
+        self.name, self.trusted = name, trust_remote_code
         self.source = find(name, seed)
         self._location = self.source.hub_id or str(self.source.folder)
         self._options: dict[str, Any] = {

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import jinja2
 import tokenizers
 
 SLOT = "<word>"
@@ -95,15 +96,18 @@ class Tokenizer:
         return [self.vocabulary[i] if i < self.size else "" for i in ids]
 
     def chat(self, question: str, answer_start: str) -> str | None:
-        """The chat template's text with the answer begun, or None if the model has no template."""
+        """The chat template's text with the answer begun, or None if the model has no template that can give one."""
         if not self.wrapper.chat_template:
             return None
         template = _TODAY.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self.wrapper.get_chat_template())
-        rendered = self.wrapper.apply_chat_template(
-            [{"role": "user", "content": question}, {"role": "assistant", "content": answer_start}],
-            tokenize=False,
-            continue_final_message=True,
-            enable_thinking=False,
-            chat_template=template,
-        )
+        try:
+            rendered = self.wrapper.apply_chat_template(
+                [{"role": "user", "content": question}, {"role": "assistant", "content": answer_start}],
+                tokenize=False,
+                continue_final_message=True,
+                enable_thinking=False,
+                chat_template=template,
+            )
+        except (ValueError, TypeError, jinja2.TemplateError):
+            return None
         return str(rendered)

@@ -1,7 +1,9 @@
 """One claim on one model, from the collected test to its row."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -34,7 +36,8 @@ class Case:
             on_own = self.suite.own_checkpoint(model.released_as) in about
             settings.require(on_own, f"this claim is only about {', '.join(about)}")
 
-    def row(self, model: "Model", error: BaseException | None) -> Row:
+    def row(self, model: "Model", error: BaseException | None, experiments: Mapping[str, Any]) -> Row:
+        """`experiments` maps the description of each one that the claim rests on to its result."""
         outcome, published = self._outcome(error), self.claim.published
         own = self.suite.own_checkpoint(model.released_as)
         value, text = published.value, published.text
@@ -48,6 +51,8 @@ class Case:
             statement=self.claim.statement,
             scope="replication" if own else "generalisation",
             where=published.where,
+            method=[*experiments, *(text for ids, text in self.suite.readings if re.search(ids, self.claim.id))],
+            prompt=next((result.prompt for result in experiments.values() if hasattr(result, "prompt")), None),
             published=value,
             published_text=text,
             as_published=outcome.verdict == "fail" and own in published.no_effect_on,
@@ -66,7 +71,7 @@ class Case:
                 return Outcome(verdict="skipped", reason=redact(str(error)))
             case InputError():
                 return Outcome(verdict="error", reason=redact(str(error)))
-        return Outcome(verdict="error", reason=redact(one_line(error)))
+        return Outcome(verdict="error", reason=one_line(error))
 
 
 CASE = pytest.StashKey[Case]()

@@ -20,6 +20,7 @@ from holdsup.robustness import DEFAULT, variations
 from holdsup.run import Run
 
 BAD_INPUT = 2
+_PROPERTIES = {"claim", "model", "verdict", "value", "interval", "n", "p", "published", "criterion"}
 
 
 class ClaimSession:
@@ -34,7 +35,11 @@ class ClaimSession:
     def summary(self) -> str:
         if self.report is None:
             return ""
-        saved = f"\n\nReport: {redact(str(self.folder / 'report.md'))}" if self.folder else ""
+        saved = (
+            f"\n\nReport: {redact(str(self.folder / ('report.md' if self.config.option.no_html else 'report.html')))}"
+            if self.folder
+            else ""
+        )
         return render_summary(self.report) + saved
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -96,8 +101,14 @@ class ClaimSession:
         case = item.stash.get(CASE, None)
         if not (self.run and case and (call.when == "call" or (call.when == "setup" and call.excinfo))):
             return (yield)
-        row = case.row(self.run.models[case.model_name], call.excinfo.value if call.excinfo else None)
+        fixtures = getattr(item, "funcargs", {}).items()
+        experiments = {
+            text: result for name, result in fixtures if (text := self.run.steps.get((case.suite.name, name)))
+        }
+        row = case.row(self.run.models[case.model_name], call.excinfo.value if call.excinfo else None, experiments)
         self.run.rows.append((case.variation, row))
+        measured = row.model_dump(mode="json", include=_PROPERTIES, exclude_none=True)
+        item.user_properties += measured.items()  # for --junitxml
         crashed = row.verdict == "error" and call.excinfo is not None
         if not crashed:
             call.excinfo = None  # spares pytest the formatting of a traceback that nobody will see

@@ -33,6 +33,7 @@ class Outcome(_Record):
     n: int | None = None
     p: float | None = None
     criterion: str | None = None
+    bounds: tuple[float | None, float | None] = (None, None)  # the values that pass, where a threshold decides
     close_call: bool = False  # the interval holds the threshold
     reason: str | None = None
     details: dict[str, JsonValue] = {}
@@ -60,6 +61,8 @@ class _RowHeading(_Record):
     statement: str
     scope: Literal["replication", "generalisation"]  # on one of the paper's own checkpoints, or on another
     where: str  # the claim's place in the paper
+    method: list[str] = []  # its experiments, then our readings that bear on it
+    prompt: str | None = None
     published: float | None = None
     published_text: str | None = None  # where one number does not say it
     as_published: bool = False  # a fail where the paper found no effect either
@@ -119,7 +122,7 @@ class SuiteInfo(_Record):
     citation: str
     version: str  # a hash of the suite's code
     settings: dict[str, JsonValue]
-    changed_settings: list[str]  # by --set
+    changed_settings: dict[str, str]  # by --set or --model paper, as they would be typed
     readings: list[str]  # where the method is our reading of the paper and not its text
     comparisons: list[Comparison] = []
 

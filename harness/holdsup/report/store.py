@@ -4,15 +4,19 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 from pydantic import ValidationError
 
 from holdsup.errors import InputError
-from holdsup.report.format import FORMAT, ModelInfo, Report
+from holdsup.report.format import FORMAT, Report
 from holdsup.report.markdown import HEADING, render_markdown
+
+_PAGE_MARK = '<meta name="generator" content="holdsup">'
+_IN_THE_WAY = "; it would be overwritten: move it, or choose another --out"
 
 
 def load_report(path: str | os.PathLike[str]) -> Report:
@@ -35,19 +39,17 @@ def load_report(path: str | os.PathLike[str]) -> Report:
 
 def require_writable(out: Path) -> None:
     """Refuse, before any long work, a folder that cannot be written or whose report is somebody else's."""
-    try:
+    with _writing(out, create=False):
         for folder in (out, out / "results"):
             nearest = next(p for p in (folder, *folder.parents) if p.exists() or p.is_symlink())
             tempfile.TemporaryFile(dir=nearest).close()
-        page = out / "report.md"
-        if (out / "report.json").exists():
-            load_report(out / "report.json")
-        elif page.exists() and not page.read_bytes().startswith(HEADING.encode()):
-            raise InputError(f"{page} is not a holdsup report")
-    except OSError as error:
-        raise InputError(f"cannot write to {out} ({error.strerror}): choose another --out") from None
-    except InputError as error:
-        raise InputError(f"{error}; it would be overwritten: move it, or choose another --out") from None
+        _require_ours(out / "report.md", HEADING)
+        _require_ours(out / "report.html", _PAGE_MARK)
+    if (out / "report.json").exists():
+        try:
+            load_report(out)
+        except InputError as error:
+            raise InputError(f"{error}{_IN_THE_WAY}") from None
 
 
 def result_file_name(experiment: str, content: bytes) -> str:
@@ -55,34 +57,56 @@ def result_file_name(experiment: str, content: bytes) -> str:
     return f"{experiment}-{hashlib.sha256(content).hexdigest()[:16]}.npz"
 
 
-def save_report(report: Report, result_files: Mapping[str, bytes], out: Path) -> Path:
+def save_report(report: Report, result_files: Mapping[str, bytes], out: Path, page: str | None = None) -> Path:
     """Returns the folder, which is `out/partial` for a partial report that would replace a whole one."""
-    out.mkdir(parents=True, exist_ok=True)
-    with FileLock(out / ".lock"):
+    files = {
+        **{f"results/{name}": content for name, content in result_files.items()},
+        **({"report.html": page.encode()} if page else {}),
+        "report.md": render_markdown(report).encode(),
+        "report.json": report.model_dump_json(indent=1).encode() + b"\n",  # last, since it names the others
+    }
+    with _writing(out), FileLock(out / ".lock"):
         previous = load_report(out) if (out / "report.json").exists() else None
         if previous and previous.complete and not report.complete:
-            return save_report(report, result_files, out / "partial")
-        _replace(report, result_files, out, previous.models if previous else [])
+            require_writable(out / "partial")
+            return save_report(report, result_files, out / "partial", page)
+        write_files(files, out)
+        old_results = {name for model in (previous.models if previous else []) for name in model.result_files.values()}
+        outdated = [path for path in out.glob("results/*") if path.name in old_results - set(result_files)]
+        for path in outdated if page else [*outdated, out / "report.html"]:
+            path.unlink(missing_ok=True)
     return out
 
 
-def _replace(report: Report, result_files: Mapping[str, bytes], out: Path, previous: list[ModelInfo]) -> None:
-    """Write everything aside, then rename it into place, `report.json` last."""
-    files = {
-        **{f"results/{name}": content for name, content in result_files.items()},
-        "report.md": render_markdown(report).encode(),
-        "report.json": report.model_dump_json(indent=1).encode() + b"\n",
-    }
-    (out / "results").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out, prefix=".writing-") as aside:
+def save_page(page: str, path: Path) -> None:
+    with _writing(path.parent):
+        _require_ours(path, _PAGE_MARK)
+        write_files({path.name: page.encode()}, path.parent)
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    """Write them all aside, and only then rename them into place, in order."""
+    with _writing(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
         for index, content in enumerate(files.values()):
             with Path(aside, str(index)).open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
         for index, name in enumerate(files):
-            Path(aside, str(index)).replace(out / name)
-    outdated = {name for model in previous for name in model.result_files.values()} - set(result_files)
-    for path in (out / "results").iterdir():
-        if path.name in outdated:
-            path.unlink()
+            (folder / name).parent.mkdir(exist_ok=True)
+            Path(aside, str(index)).replace(folder / name)
+
+
+@contextmanager
+def _writing(folder: Path, create: bool = True) -> Iterator[None]:
+    try:
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write to {folder} ({error.strerror}): choose another --out") from None
+
+
+def _require_ours(path: Path, mark: str) -> None:
+    if path.exists() and mark.encode() not in path.read_bytes()[:300]:
+        raise InputError(f"{path} is not a holdsup report{_IN_THE_WAY}")

@@ -20,5 +20,7 @@ def render_summary(report: Report) -> str:
             lines += [*tabulate(repeated, wording.ROBUSTNESS_COLUMNS, disable_numparse=True).split("\n"), ""]
         if reasons := wording.reasons(rows):
             lines += [*reasons, ""]
-    lines += [comparison.sentence for suite in report.suites for comparison in suite.comparisons]
+    for comparison in (comparison for suite in report.suites for comparison in suite.comparisons):
+        table = tabulate(comparison.rows, comparison.columns, disable_numparse=True)
+        lines += [comparison.sentence, "", *table.split("\n"), ""]
     return "\n".join(map(wording.printable, lines + wording.caveats(report))).rstrip()

@@ -1,10 +1,16 @@
 """How rows read, in the terminal and on a page alike."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 
-from holdsup.report.format import CrossCheck, Report, Row
+from holdsup.report.format import CrossCheck, ModelInfo, Report, Row
 
+KINDS = {
+    "effect": ("Effects", "Does the paper's finding beat its control?"),
+    "figure": ("Figures", "Does the model reach the paper's number?"),
+    "audit": ("Audits", "Checks that the paper did not make. They never fail a run."),
+}
 COLUMNS = ("claim", "kind", "verdict", "measured", "95% interval", "passes when", "published")
 ROBUSTNESS_COLUMNS = ("claim", "verdict", "range over the repeats", "repeats with another verdict")
 
@@ -28,6 +34,57 @@ def cells(row: Row) -> list[str]:
     interval = " to ".join(map(number, row.interval or ()))
     published = row.published_text or ("" if row.published is None else f"{row.published:g}")
     return [row.claim, row.kind, verdict(row), measured(row), interval, row.criterion or "", published]
+
+
+def brief(row: Row | None) -> str:
+    """A row in one cell of a table of claims by models."""
+    if row is None:
+        return ""
+    return verdict(row) if row.value is None else f"{number(row.value)} {row.verdict}"
+
+
+def details(row: Row) -> list[tuple[str, str]]:
+    found = {"n": row.n, "prompt": row.prompt, **row.details}
+    return [(name, json.dumps(value, ensure_ascii=False)) for name, value in found.items() if value is not None]
+
+
+def facts(row: Row) -> list[tuple[str, str]]:
+    """All that there is to say of a row, term by term."""
+    repeats = zip(ROBUSTNESS_COLUMNS[2:], robustness_cells(row)[2:], strict=False)
+    found = [*zip(COLUMNS[2:], cells(row)[2:], strict=True), ("reason", row.reason or ""), *repeats, *details(row)]
+    return [(term.replace("_", " "), text) for term, text in found if text]
+
+
+def headline(rows: Iterable[Row], suite: str) -> str:
+    """One sentence on how a paper fared on a model."""
+    counts: Counter[tuple[str, str]] = Counter(
+        (row.kind, row.verdict) for row in rows if row.claim.startswith(f"{suite}.")
+    )
+    parts = [
+        f"{counts[kind, 'pass']} of {judged} {phrase}"
+        for kind, phrase in (("effect", "effects hold"), ("figure", "published figures are reached"))
+        if (judged := counts[kind, "pass"] + counts[kind, "fail"])
+    ]
+    endings = {"not_applicable": "not applicable", "skipped": "skipped", "error": "in error"}
+    rest = [f"{n} {ending}" for name, ending in endings.items() if (n := sum(counts[kind, name] for kind in KINDS))]
+    return (", and ".join(parts) or "no effect or figure was judged") + (f" ({', '.join(rest)})." if rest else ".")
+
+
+def provenance(report: Report, model: ModelInfo) -> list[tuple[str, str]]:
+    """What a reader needs to repeat the run on this model."""
+    found = [
+        ("run", f"{report.created:%Y-%m-%d %H:%M} UTC, seed {report.seed}, in {model.dtype} on {model.device}"),
+        ("revision", model.revision or ""),
+        ("weights' SHA-256", model.weights_sha256),
+        ("start token", model.start_token),
+    ]
+    if health := model.health:
+        found += [("loss on a fixed text", f"{health.loss:.3f}"), ("shortcuts", ", ".join(health.shortcuts))]
+        found += [("noise floor of a logit", "" if health.noise_floor is None else f"{health.noise_floor:.1e}")]
+    found += [("versions", ", ".join(f"{name} {version}" for name, version in report.versions.items()))]
+    found += [(data.name, f"{data.credit}; SHA-256 {data.sha256}") for data in report.data]
+    found += [(f"{s.name} {s.version}", json.dumps(s.settings, ensure_ascii=False)) for s in report.suites]
+    return [(term, text) for term, text in found if text]
 
 
 def robustness_cells(row: Row) -> list[str]:

@@ -1,0 +1,147 @@
+"""What each `holdsup` command does. Each imports what it needs, so that `--help` answers at once."""
+
+import json
+import pkgutil
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from holdsup.errors import InputError
+from holdsup.options import DEFAULT_MODEL, PAPER, open_model
+from holdsup.report.privacy import redact
+
+if TYPE_CHECKING:
+    from holdsup.report.columns import Column
+    from holdsup.suite import Suite
+
+FAILED, BAD_INPUT, ROW_ERROR, INTERRUPTED = 1, 2, 3, 130
+
+
+def run(arguments: Namespace) -> int:
+    from holdsup.report import gate, wording
+    from holdsup.report.columns import columns_of
+    from holdsup.report.store import load_report
+    from holdsup.report.tables import render_table
+    from holdsup.runner import run_claims
+
+    baseline = load_report(arguments.against) if arguments.against else None
+    if baseline:
+        gate.require_comparable(baseline, [redact(m) for m in arguments.model or [DEFAULT_MODEL] if m != PAPER])
+    session = run_claims({key: value for key, value in vars(arguments).items() if key not in ("strict", "format")})
+    if (report := session.report) is None:
+        return INTERRUPTED
+    # A table in another format is all that goes to standard output.
+    remarks = sys.stdout if arguments.format == "terminal" else sys.stderr
+    print(session.summary(), file=remarks)
+    if remarks is sys.stderr:
+        print(render_table(columns_of(report, lambda _: None), arguments.format))
+    if session.refusal:
+        raise InputError(session.refusal)
+    lost = gate.lost_passes(baseline, report) if baseline else []
+    for row in lost:
+        print(wording.printable(f"Passed before, now {wording.verdict(row)}: {row.claim} on {row.model}"), file=remarks)
+    if not report.complete:
+        return INTERRUPTED
+    if report.has_errors:
+        return ROW_ERROR
+    judged = report.results if arguments.strict else lost
+    return FAILED if any(row.verdict == "fail" and row.kind != "audit" for row in judged) else 0
+
+
+def list_claims(arguments: Namespace) -> int:
+    from tabulate import tabulate
+
+    from holdsup.runner import run_claims
+
+    cases = run_claims({"collectonly": True, "suite": arguments.suite, "keyword": arguments.keyword}).cases
+    claims = [{"id": c.claim.id, "kind": c.claim.kind, "statement": c.claim.statement} for c in cases]
+    print(json.dumps(claims, indent=1) if arguments.json else tabulate(claims, headers="keys"))
+    return 0
+
+
+def rebuild(arguments: Namespace) -> int:
+    from holdsup.report.columns import load_columns
+    from holdsup.report.html import figure_files, render_html, sections
+    from holdsup.report.store import save_page, write_files
+
+    path = Path(arguments.folder)
+    folder, columns = path if path.is_dir() else path.parent, load_columns([path])
+    parts = sections(columns, _built_in_suites())
+    save_page(render_html(columns, parts), folder / "report.html")
+    if arguments.figures:
+        write_files({name: text.encode() for name, text in figure_files(parts)}, folder / "figures")
+    if arguments.format:
+        _print_table(columns, arguments.format)
+    print(redact(f"Wrote {folder / 'report.html'}" + f" and {folder / 'figures'}" * arguments.figures), file=sys.stderr)
+    return 0
+
+
+def compare(arguments: Namespace) -> int:
+    from holdsup.report.columns import load_columns
+    from holdsup.report.html import render_html, sections
+    from holdsup.report.store import save_page
+
+    columns = load_columns(arguments.reports)
+    if arguments.out:
+        out = Path(arguments.out)
+        page = out if out.suffix == ".html" else out / "report.html"
+        if page.name == "report.html" and page.with_name("report.json").exists():
+            raise InputError(f"{page.parent} holds a run's own report: choose another --out")
+        save_page(render_html(columns, sections(columns, _built_in_suites())), page)
+        print(redact(f"Wrote {page}"), file=sys.stderr)
+    _print_table(columns, arguments.format)
+    return 0
+
+
+def get_data(arguments: Namespace) -> int:
+    known = pkgutil.resolve_name("holdsup.fixtures.outside:DOWNLOADS")
+    if unknown := [name for name in arguments.names if name not in known]:
+        raise InputError(f"unknown data {unknown[0]!r}: choose from {', '.join(known)}")
+    for name in arguments.names:
+        print(redact(f"{known[name].fetch()}\n  {known[name].credit}"))
+    return 0
+
+
+def doctor(arguments: Namespace) -> int:
+    model = open_model(arguments.model, arguments)
+    from holdsup.doctor import diagnose
+
+    try:
+        text, sound = diagnose(model)
+    except FloatingPointError as error:
+        text, sound = str(error), False
+    print(text)
+    return 0 if sound else FAILED
+
+
+def clear_cache(_: Namespace) -> int:
+    from holdsup import cache
+
+    folder = cache.cache_folder()
+    try:
+        print(redact(f"Removed {cache.clear_cache() / 1e6:.1f} MB from {folder}"))
+    except OSError as error:
+        raise InputError(f"cannot clear {folder} ({error.strerror}): remove that folder yourself") from None
+    return 0
+
+
+def _built_in_suites() -> dict[str, "Suite"]:
+    from holdsup.runner import run_claims
+
+    return {case.suite.name: case.suite for case in run_claims({"collectonly": True}).cases}
+
+
+def _print_table(columns: list["Column"], style: str) -> None:
+    from holdsup.report.columns import notes
+    from holdsup.report.tables import render_cells, render_table
+    from holdsup.report.wording import printable
+
+    # Only text that is read takes remarks; after CSV or LaTeX they would spoil the file.
+    remarks, plain = (sys.stdout, style) if style in ("terminal", "markdown") else (sys.stderr, "terminal")
+    print(render_table(columns, style))
+    for suite in _built_in_suites().values():
+        for table in suite.comparisons(columns):
+            print(f"\n{table.sentence}\n\n{render_cells(table.columns, table.rows, plain)}", file=remarks)
+    if lines := notes(columns):
+        print("\n" + render_cells(["notes"], [[printable(line)] for line in lines], plain), file=remarks)

@@ -1,0 +1,103 @@
+"""Drawing a suite's plots. A suite's `plots.py` lists them in `PLOTS`, and may define `explorer`.
+
+A plot is a function of a matplotlib figure and of experiments' results, which it names as parameters; one that takes
+`models` gets every model's. Its docstring is its title, a blank line and its caption. It returns its data by column.
+"""
+
+import inspect
+import io
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from holdsup.errors import one_line
+from holdsup.report.columns import Column
+from holdsup.report.tables import to_csv
+
+# Okabe and Ito's colours, which suit colour-blind readers and both a light and a dark page.
+_COLOURS = ["#2b8cca", "#d55e00", "#009e73", "#cc79a7", "#c99700", "#888888"]
+_INK = "#010101"  # black in a file; on a page it becomes the text's colour
+_STYLE = {
+    **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), _INK),
+    **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon", "text.parse_math"), False),
+    **{"svg.fonttype": "none", "font.size": 10, "axes.titlesize": 10, "axes.prop_cycle": f"cycler(color={_COLOURS})"},
+}
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Items that a reader can look up on a scatter plot."""
+
+    title: str
+    items: list[str]
+    x: Any
+    y: Any
+    x_label: str
+    y_label: str
+    suggestions: Sequence[str]
+    data: str  # the name of the data whose source must be credited
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    title: str
+    caption: str
+    svg: str  # empty if it could not be drawn, and then the caption says why
+    csv: str
+
+    @property
+    def inline(self) -> str:
+        return self.svg[self.svg.find("<svg") :].replace(f": {_INK}", ": currentColor")
+
+
+def results_for(function: Callable[..., Any], suite: str, column: Column) -> dict[str, Any] | None:
+    """The results that `function` names, or None if the column lacks one."""
+    names = [name for name in inspect.signature(function).parameters if name != "figure"]
+    own = _namespaces(suite, column)
+    return {name: own[name] for name in names} if set(names) <= set(own) else None
+
+
+def draw_model(plots: Sequence[Callable[..., Any]], suite: str, column: Column) -> Iterator[Drawing]:
+    for plot in plots:
+        if (results := results_for(plot, suite, column)) is not None:
+            yield from _draw(plot, results, column.label)
+
+
+def draw_across(plots: Sequence[Callable[..., Any]], suite: str, columns: Sequence[Column]) -> Iterator[Drawing]:
+    models = {column.label: own for column in columns if (own := _namespaces(suite, column))}
+    for plot in plots:
+        if models and "models" in inspect.signature(plot).parameters:
+            yield from _draw(plot, {"models": models}, "")
+
+
+def _namespaces(suite: str, column: Column) -> dict[str, SimpleNamespace]:
+    parts = ((name.partition("."), fields) for name, fields in column.results.items())
+    return {name: SimpleNamespace(**fields) for (own, _, name), fields in parts if own == suite}
+
+
+def _draw(plot: Callable[..., Any], results: Mapping[str, Any], salt: str) -> Iterator[Drawing]:
+    """Nothing, if the plot returns no data."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    title, _, caption = (inspect.getdoc(plot) or plot.__name__).partition("\n\n")
+    style: Any = {**_STYLE, "svg.hashsalt": salt + plot.__name__}
+    svg = io.StringIO()
+    try:
+        with matplotlib.rc_context(style), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the reader's fonts draw the text
+            figure = Figure(figsize=(5.4, 3.8), layout="constrained")
+            if not (data := plot(figure, **results)):
+                return
+            figure.savefig(
+                svg, format="svg", transparent=True, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            )
+        lines = zip(*(x.tolist() if isinstance(x, np.ndarray) else x for x in data.values()), strict=True)
+        yield Drawing(plot.__name__, title, " ".join(caption.split()), svg.getvalue(), to_csv(list(data), lines))
+    except Exception as error:  # a plot's fault must not cost a finished run its report
+        yield Drawing(plot.__name__, title, f"This figure could not be drawn ({one_line(error)}).", "", "")

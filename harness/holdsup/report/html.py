@@ -1,0 +1,93 @@
+"""`report.html`: one file that asks the network for nothing."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from holdsup.report import wording
+from holdsup.report.columns import Column, claims_of, notes
+from holdsup.report.drawing import Drawing, draw_across, draw_model, results_for
+from holdsup.report.format import Comparison, Row, SuiteInfo
+from holdsup.suite import Suite
+
+
+@dataclass(frozen=True)
+class Section:
+    """One paper's part of the page."""
+
+    info: SuiteInfo
+    columns: list[Column]
+    claims: list[Row]
+    comparisons: list[Comparison]
+    across: list[Drawing]
+    drawings: dict[str, list[Drawing]]  # by column
+    explorers: dict[str, dict[str, Any]]  # likewise
+
+
+def sections(columns: Sequence[Column], suites: Mapping[str, Suite]) -> list[Section]:
+    """`suites` supplies the plots. One that is not there is shown without them."""
+    found = []
+    for name, info in {info.name: info for column in columns for info in column.report.suites}.items():
+        own = [column for column in columns if any(claim.startswith(f"{name}.") for claim in column.rows)]
+        suite = suites.get(name)
+        module = suite.plots() if suite else None
+        plots, explorer = getattr(module, "PLOTS", ()), getattr(module, "explorer", None)
+        found.append(
+            Section(
+                info=info,
+                columns=own,
+                claims=[row for row in claims_of(own) if row.claim.startswith(f"{name}.")],
+                comparisons=suite.comparisons(own) if suite else [],
+                across=list(draw_across(plots, name, own)),
+                drawings={column.label: list(draw_model(plots, name, column)) for column in own},
+                explorers={c.label: data for c in own if explorer and (data := _explorer(explorer, name, c))},
+            )
+        )
+    return [section for section in found if section.claims]
+
+
+def render_html(columns: Sequence[Column], parts: Sequence[Section]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("holdsup.report", "page"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: wording.printable(value) if type(value) is str else value,
+    )
+    environment.globals.update(wording=wording, axis_of=_axis_of, Markup=Markup)
+    return environment.get_template("report.html").render(columns=columns, sections=parts, notes=notes(columns))
+
+
+def figure_files(parts: Sequence[Section]) -> Iterator[tuple[str, str]]:
+    """Each drawing as SVG and its data as CSV, with their paths."""
+    for section in parts:
+        folders = {"": section.across}
+        for label, drawings in section.drawings.items():
+            folder = re.sub(r"[^\w.-]+", "_", label).strip("_.")[-80:] + "/"
+            folders[folder if folder not in folders else f"{len(folders)}_{folder}"] = drawings
+        for folder, drawings in folders.items():
+            for drawing in filter(lambda drawing: drawing.svg, drawings):
+                yield f"{folder}{section.info.name}.{drawing.name}.svg", drawing.svg
+                yield f"{folder}{section.info.name}.{drawing.name}.csv", drawing.csv
+
+
+def _explorer(function: Any, suite: str, column: Column) -> dict[str, Any] | None:
+    if (results := results_for(function, suite, column)) is None:
+        return None
+    explorer = function(**results)
+    credit = "; ".join(data.credit for data in column.report.data if data.name == explorer.data)
+    return {**vars(explorer), "credit": credit, **{k: np.round(getattr(explorer, k), 4).tolist() for k in "xy"}}
+
+
+def _axis_of(rows: Sequence[Row]) -> Any:
+    """One scale for a claim across the models: from a value to its place, in percent."""
+    marks = [x for row in rows for x in (row.value, row.published, *(row.interval or ()), *row.bounds) if x is not None]
+    marks += [0.0] * (not any(x is not None for row in rows for x in row.bounds))
+    low, span = min(marks), (max(marks) - min(marks))
+    return lambda value: round(6 + 88 * (value - low) / span, 1) if span else 50
