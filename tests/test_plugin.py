@@ -3,6 +3,7 @@
 import json
 import textwrap
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -129,3 +130,18 @@ def test_a_crashs_log_names_no_home_folder_or_token(toy, monkeypatch, tmp_path):
     assert report["results"][0]["reason"] == "OSError: ~/x $HF_TOKEN"
     assert "hf_0123" not in output
     assert f"{tmp_path}/x" not in output
+
+
+def test_junitxml_has_the_measured_values(toy, tmp_path):
+    toy(
+        claim("low", "check(stats.Estimate(0.4, (0.3, 0.6))).at_least(0.5)"),
+        "--model=tiny:gpt2",
+        f"--junitxml={tmp_path}/j.xml",
+    )
+    found = {node.get("name"): node.get("value") for node in ElementTree.parse(tmp_path / "j.xml").iter("property")}
+    assert [found[name] for name in ("claim", "verdict", "value", "interval")] == [
+        "toy.low",
+        "fail",
+        "0.4",
+        "[0.3, 0.6]",
+    ]

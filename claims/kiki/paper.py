@@ -69,13 +69,13 @@ SUITE = Suite(
         ("null|holds|poles|spelling", "The null tests are one-sided, and shuffle the invented words' labels."),
         (
             "(transfer|embedding).holds",
-            "An AUROC ignores the axis's length, so a very strong axis ties with its own shuffles. The two `holds` "
+            "An AUROC ignores the axis's length, so a very strong axis ties with its own shuffles. The two gap "
             "claims use the gap between the adjective classes along the unnormalised axis, in units of its root mean "
             "square over the shuffles.",
         ),
         (
             "(transfer|embedding).holds",
-            "Those two also need the adjective classes to differ along the axis, at p <= 0.05 with the adjectives' "
+            "The two gap claims need the adjective classes to differ along the axis, at p <= 0.05 with the adjectives' "
             "labels shuffled. Otherwise any model that tells the invented words apart would pass half the time.",
         ),
         ("poles", "A fragment is a token that lacks a leading space or is outside wordfreq's top 30,000."),

@@ -26,7 +26,7 @@ def test_axis_beats_first_letters(transfer: Transfer, spelling: Spelling, check:
 
 @claim("kiki.controls.length", kind="effect", published=paper.LENGTH)
 def test_axis_beats_length(transfer: Transfer, spelling: Spelling, check: Check) -> None:
-    """It is also above those of the number of letters and of tokens, each in its better direction."""
+    """The axis's AUROC is above those of the number of letters and of tokens, each in its better direction."""
     rivals = {
         name: length if stats.auroc(length, transfer.spiky) >= 0.5 else -length
         for name, length in {"letters": spelling.letters, "tokens": spelling.tokens}.items()

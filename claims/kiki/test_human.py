@@ -30,7 +30,7 @@ def test_axis_sorts_matched_nouns(human: Human, check: Check) -> None:
 
 @claim("kiki.human.holds", kind="effect", published=paper.HUMAN_HOLDS)
 def test_correlation_beats_shuffled_labels(human: Human, check: Check) -> None:
-    """The correlation beats those of axes from shuffled labels."""
+    """The correlation with the ratings beats those of axes from shuffled labels."""
     check(human.correlation, layer=human.layer).beats_control(human.shuffled_labels)
 
 
@@ -38,7 +38,7 @@ def test_correlation_beats_shuffled_labels(human: Human, check: Check) -> None:
 def test_length_and_frequency_do_not_explain_it(
     human: Human, settings: KikiSettings, check: Check, rng: Generator
 ) -> None:
-    """Controlling for length and frequency keeps most of the correlation (the share that is kept)."""
+    """Controlling for length and frequency keeps most of the correlation with the ratings (the share kept)."""
     settings.require(human.shuffled_labels.significant, NO_CORRELATION)
 
     def kept(scores: Floats, spikiness: Floats, *confounds: Floats) -> Floats:

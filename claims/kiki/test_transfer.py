@@ -31,7 +31,7 @@ def test_transfer_survives_the_layer_search(transfer: Transfer, check: Check) ->
 
 @claim("kiki.transfer.reverse", kind="figure", published=paper.REVERSE)
 def test_adjective_axis_sorts_invented_words(transfer: Transfer, check: Check) -> None:
-    """At the same layer, an axis fitted on the adjectives sorts the invented words."""
+    """At the best layer, an axis fitted on the adjectives sorts the invented words."""
     auroc = stats.auroc_estimate(transfer.reverse_scores, transfer.pseudowords_spiky)
     check(auroc, layer=transfer.layer).at_least(0.95)
 
@@ -58,7 +58,7 @@ def test_shuffled_labels_do_worse(transfer: Transfer, check: Check) -> None:
 
 @claim("kiki.embedding.auroc", kind="figure", published=paper.EMBEDDING_AUROC)
 def test_embedding_table_sorts_real_adjectives(embedding: Transfer, check: Check) -> None:
-    """The same axis sorts the adjectives in the embedding table, with every block skipped."""
+    """The axis sorts the adjectives in the embedding table, with every block skipped."""
     check(embedding.auroc, layer=0).at_least(0.735)
 
 

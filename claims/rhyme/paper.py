@@ -124,7 +124,8 @@ SUITE = Suite(
         ),
         (
             "composition",
-            "The earlier heads are those of the layers before all three, so that their scores can be compared.",
+            "The earlier heads are those of the layers before all three, so that their scores can be compared. "
+            "Random trios have the same layers, and share keys and values in the same way.",
         ),
         ("beats_chance", "The null is 199 Gaussian samples of up to 1,000 words each."),
         (

@@ -23,7 +23,7 @@ def test_the_trio_attends_alike(attention: Attention, mover: Mover, check: Check
 
 @claim("rhyme.heads.ablation", kind="effect", published=paper.HEADS)
 def test_zeroing_the_trio_ends_rhyming(ablation: Ablation, check: Check) -> None:
-    """Zeroing all three cuts single-token rhymes by 80% or more, and by more than random trios do."""
+    """Zeroing all three heads cuts single-token rhymes by 80% or more, and by more than random trios do."""
     lost, random_trios = ablation.cut()
     check(lost, intact=ablation.intact.mean(), zeroed=ablation.all_zeroed.mean()).beats_control(
         random_trios, also={f">= {REQUIRED_CUT}": lost.value >= REQUIRED_CUT}
@@ -32,7 +32,7 @@ def test_zeroing_the_trio_ends_rhyming(ablation: Ablation, check: Check) -> None
 
 @claim("rhyme.heads.redundant", kind="effect", published=paper.HEADS)
 def test_any_one_head_is_enough(ablation: Ablation, settings: RhymeSettings, check: Check, rng: Generator) -> None:
-    """Sparing any one of the three keeps half the rhymes, and more than sparing none (the lowest share kept)."""
+    """Sparing any one of the three heads keeps half the rhymes, and more than sparing none (the lowest share)."""
     settings.require(ablation.holds, "rhyme.heads.ablation fails, so there is no loss to reverse")
     kept = min(
         (stats.proportion_ratio(spared, ablation.intact) for spared in ablation.one_spared), key=lambda e: e.value
@@ -46,7 +46,7 @@ def test_any_one_head_is_enough(ablation: Ablation, settings: RhymeSettings, che
 
 @claim("rhyme.heads.split_tokens", kind="effect", published=paper.SPLIT_TOKENS)
 def test_answers_come_in_pieces(answers: Answers, check: Check, rng: Generator) -> None:
-    """With all three zeroed, more of the generated answers come in two or more tokens."""
+    """With all three heads zeroed, more of the generated answers come in two or more tokens."""
     intact, zeroed = answers.split()
     check(stats.proportion_difference(zeroed, intact), intact=intact.mean(), zeroed=zeroed.mean()).beats_control(
         stats.sign_flip_test(zeroed - intact, rng)
@@ -55,6 +55,6 @@ def test_answers_come_in_pieces(answers: Answers, check: Check, rng: Generator) 
 
 @claim("rhyme.heads.composition", kind="effect", published=paper.HEADS)
 def test_the_trio_is_wired_alike(composition: Composition, check: Check) -> None:
-    """Their Q, K and V composition with earlier heads is more alike than that of like random trios (correlation)."""
+    """The three heads' Q, K and V composition with earlier heads is more alike than random trios' (correlation)."""
     test = stats.NullTest.first_against_rest(composition.likeness)
     check(test.observed, random=test.null.mean()).beats_control(test)

@@ -20,7 +20,7 @@ def test_lens_tokens_sound_like_the_word(lens: Lens, check: Check, rng: Generato
 
 @claim("rhyme.lens.cross_lingual", kind="effect", published=paper.FIGURE_3)
 def test_so_do_tokens_of_other_scripts(lens: Lens, check: Check, rng: Generator) -> None:
-    """The same holds among tokens in non-Latin scripts, once they are romanised."""
+    """The mover's top lens tokens in non-Latin scripts, romanised, share the word's rhyme sounds too."""
     if not lens.foreign_tokens:
         raise NotApplicable(f"the vocabulary has fewer than {FEWEST_FOREIGN_TOKENS} tokens in non-Latin scripts")
     others = stats.matching_test(lens.foreign_likeness, rng)

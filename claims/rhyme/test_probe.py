@@ -19,7 +19,7 @@ def test_probe_reads_phonemes(probe: ProbeResult, check: Check) -> None:
 
 @claim("rhyme.probe.margin", kind="figure", published=paper.PROBE_MARGIN)
 def test_random_embeddings_do_worse(probe: ProbeResult, random_probe: ProbeResult, check: Check) -> None:
-    """That accuracy is far above the same probe's on random embeddings."""
+    """The probe's accuracy is far above the same probe's on random embeddings (the difference)."""
     real, random = probe.exact[: probe.trained], random_probe.exact[: probe.trained]
     check(stats.proportion_difference(real, random), real=real.mean(), random=random.mean()).at_least(0.50)
 

@@ -16,7 +16,7 @@ def test_the_extremes_recover_the_result(sparsity: Sparsity, check: Check) -> No
 
 @claim("rhyme.sparsity.all_dimensions", kind="figure", published=paper.ALL_DIMENSIONS)
 def test_every_dimension_is_used(sparsity: Sparsity, check: Check) -> None:
-    """Every dimension of z is among those for some word (their share). So it is for noise: see beats_chance."""
+    """Every dimension of z is extreme for some word (their share). So it is for noise: see beats_chance."""
     used = sparsity.times_extreme > 0
     check(stats.Estimate(used.mean(), n=used.size), words=len(sparsity.words)).at_least(1)
 

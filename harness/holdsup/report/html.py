@@ -60,7 +60,7 @@ def render_html(columns: Sequence[Column], parts: Sequence[Section]) -> str:
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
-    environment.globals.update(wording=wording, axis_of=_axis_of, Markup=Markup)
+    environment.globals.update(wording=wording, axis_of=_axis_of, null_band=_null_band, Markup=Markup)
     return environment.get_template("report.html").render(columns=columns, sections=parts, notes=notes(columns))
 
 
@@ -85,9 +85,17 @@ def _explorer(function: Any, suite: str, column: Column) -> dict[str, Any] | Non
     return {**vars(explorer), "credit": credit, **{k: np.round(getattr(explorer, k), 4).tolist() for k in "xy"}}
 
 
+def _null_band(row: Row) -> tuple[float, float] | None:
+    """Where the lowest 95% of the null's draws lie, if the null is on the scale of the row's value."""
+    if not (row.null and row.value is not None and np.isclose(row.null.observed, row.value, rtol=1e-3)):
+        return None
+    shares = np.cumsum([0, *row.null.counts]) / sum(row.null.counts)
+    return row.null.low, float(np.interp(0.95, shares, np.linspace(row.null.low, row.null.high, len(shares))))
+
+
 def _axis_of(rows: Sequence[Row]) -> Any:
     """One scale for a claim across the models: from a value to its place, in percent."""
     marks = [x for row in rows for x in (row.value, row.published, *(row.interval or ()), *row.bounds) if x is not None]
-    marks += [0.0] * (not any(x is not None for row in rows for x in row.bounds))
+    marks += [x for row in rows if row.bounds == (None, None) for x in _null_band(row) or [0]]
     low, span = min(marks), (max(marks) - min(marks))
     return lambda value: round(6 + 88 * (value - low) / span, 1) if span else 50
