@@ -1,13 +1,14 @@
 """The `holdsup` command line."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
 from holdsup import commands
-from holdsup.errors import InputError, MissingData
+from holdsup.errors import BAD_INPUT, INTERRUPTED, InputError, MissingData
 from holdsup.options import add_model_options, add_options
 from holdsup.report.privacy import redact
 
@@ -20,14 +21,16 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every pipe can carry IPA
     try:
         arguments = _parser().parse_args(argv)
         return int(vars(arguments).pop("command")(arguments))
     except (InputError, MissingData) as error:
         print(f"holdsup: {redact(str(error))}", file=sys.stderr)
-        return commands.BAD_INPUT
+        return BAD_INPUT
     except KeyboardInterrupt:
-        return commands.INTERRUPTED
+        return INTERRUPTED
 
 
 def _parser() -> argparse.ArgumentParser:

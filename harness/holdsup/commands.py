@@ -7,15 +7,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from holdsup.errors import InputError
+from holdsup.errors import FAILED, INTERRUPTED, ROW_ERROR, InputError
 from holdsup.options import DEFAULT_MODEL, PAPER, open_model
 from holdsup.report.privacy import redact
 
 if TYPE_CHECKING:
     from holdsup.report.columns import Column
     from holdsup.suite import Suite
-
-FAILED, BAD_INPUT, ROW_ERROR, INTERRUPTED = 1, 2, 3, 130
 
 
 def run(arguments: Namespace) -> int:
@@ -135,7 +133,6 @@ def _built_in_suites() -> dict[str, "Suite"]:
 def _print_table(columns: list["Column"], style: str) -> None:
     from holdsup.report.columns import notes
     from holdsup.report.tables import render_cells, render_table
-    from holdsup.report.wording import printable
 
     # Only text that is read takes remarks; after CSV or LaTeX they would spoil the file.
     remarks, plain = (sys.stdout, style) if style in ("terminal", "markdown") else (sys.stderr, "terminal")
@@ -144,4 +141,4 @@ def _print_table(columns: list["Column"], style: str) -> None:
         for table in suite.comparisons(columns):
             print(f"\n{table.sentence}\n\n{render_cells(table.columns, table.rows, plain)}", file=remarks)
     if lines := notes(columns):
-        print("\n" + render_cells(["notes"], [[printable(line)] for line in lines], plain), file=remarks)
+        print("\n" + render_cells(["notes"], [[line] for line in lines], plain), file=remarks)

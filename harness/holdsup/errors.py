@@ -4,6 +4,8 @@ import re
 
 from holdsup.report.privacy import redact
 
+FAILED, BAD_INPUT, ROW_ERROR, INTERRUPTED = 1, 2, 3, 130  # exit codes
+
 
 class InputError(Exception):
     """Bad usage or input. The message is one line, and says what to do."""

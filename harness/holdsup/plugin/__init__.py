@@ -1,11 +1,9 @@
 """The pytest plugin. A project opts in with `pytest_plugins = ["holdsup.plugin"]`."""
 
 from collections.abc import Generator
-from contextlib import suppress
 
 import pytest
 
-from holdsup.errors import InputError
 from holdsup.options import add_options
 from holdsup.plugin.fixtures import check, holdsup_run, holdsup_variation, model, rng
 from holdsup.plugin.selection import wants_claims
@@ -21,9 +19,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     # Each of pytest-xdist's workers would load every model, and write a report of its own share.
-    with suppress(InputError):  # a bad -m is refused at collection
-        if getattr(config.option, "numprocesses", None) and wants_claims(config):
-            config.option.numprocesses = 0
+    if getattr(config.option, "numprocesses", None) and wants_claims(config):
+        config.option.numprocesses = 0
     return (yield)
 
 

@@ -15,7 +15,10 @@ def wants_claims(config: pytest.Config) -> bool:
     """Claims download and run real models, so they run only when `-m replicate` or `--model` asks."""
     if config.option.model:
         return True
-    marks = _compile(config.option.markexpr)
+    try:
+        marks = Expression.compile(config.option.markexpr)
+    except SyntaxError:
+        return False  # pytest itself will refuse it
     return "replicate" in marks.idents() and marks.evaluate(lambda name, /, **_: name == "replicate")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from holdsup.bars import outside_capture
-from holdsup.errors import InputError
+from holdsup.errors import BAD_INPUT, InputError
 from holdsup.options import DEFAULT_MODEL, PAPER, Options
 from holdsup.plugin.case import CASE, Case, claim_of, suite_of
 from holdsup.plugin.selection import in_run_order, select, wants_claims
@@ -19,7 +19,6 @@ from holdsup.report.terminal import render_summary
 from holdsup.robustness import DEFAULT, variations
 from holdsup.run import Run
 
-BAD_INPUT = 2
 _PROPERTIES = {"claim", "model", "verdict", "value", "interval", "n", "p", "published", "criterion"}
 
 
@@ -35,12 +34,8 @@ class ClaimSession:
     def summary(self) -> str:
         if self.report is None:
             return ""
-        saved = (
-            f"\n\nReport: {redact(str(self.folder / ('report.md' if self.config.option.no_html else 'report.html')))}"
-            if self.folder
-            else ""
-        )
-        return render_summary(self.report) + saved
+        page = "report.md" if self.config.option.no_html else "report.html"
+        return render_summary(self.report) + (f"\n\nReport: {redact(str(self.folder / page))}" if self.folder else "")
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if claim := claim_of(metafunc.definition):
