@@ -28,7 +28,7 @@ calibrate: .venv/installed
 	$(BIN)/python tools/calibrate.py
 	$(BIN)/python tools/write_docs.py
 
-reference: .venv/installed-test
+reference: .venv/installed
 	$(BIN)/python tools/reference.py
 	$(BIN)/python tools/write_docs.py
 

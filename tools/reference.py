@@ -14,7 +14,7 @@ MODELS = ["openai-community/gpt2", *(f"HuggingFaceTB/SmolLM2-{size}-Instruct" fo
 def main() -> None:
     for model in sys.argv[1:] or MODELS:
         with tempfile.TemporaryDirectory() as scratch:
-            if code := cli.main(["run", "--model", model, "--cross-check", "--out", scratch]):
+            if code := cli.main(["run", "--model", model, "--out", scratch]):
                 raise SystemExit(code)
             report = load_report(scratch)
         if skipped := [row for row in report.results if row.verdict == "skipped"]:

@@ -40,7 +40,7 @@ def vocabulary_poles(figure: Any, poles: Any) -> dict[str, Any]:
         own = slice(start, start + shown)
         axes.barh(range(shown), np.abs(poles.scores[own]) / np.abs(poles.scores).max(), color=colour)
         axes.set_yticks(range(shown), [printable(token).replace(" ", "␣")[:14] for token in tokens[own]])
-        axes.set(title=f"the {title} end", xlabel="score, of the largest", xlim=(0, 1), ylim=(shown - 0.4, -0.6))
+        axes.set(title=f"the {title} end", xlabel="relative score", xlim=(0, 1), ylim=(shown - 0.4, -0.6))
     return {"token": tokens, "score": poles.scores, "fragment": poles.fragment}
 
 

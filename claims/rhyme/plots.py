@@ -94,17 +94,21 @@ def phoneme_components(figure: Any, geometry: Any) -> dict[str, Any]:
 def vowel_charts(figure: Any, geometry: Any) -> dict[str, Any]:
     """Fig. 5. The IPA's chart beside the model's.
 
-    On the right, the first two components after the affine map that best fits them to the chart.
+    On the right, the first two components after the affine map that best fits them to the chart, on which
+    backness runs from 0 to 2 and height from 0 to 6. A poor fit gives narrow ranges.
     """
     vowels, points = _vowels(geometry)
     chart, design = np.array([CHART[vowel] for vowel in vowels]), np.column_stack([points, np.ones(len(points))])
     fitted = design @ np.linalg.lstsq(design, chart)[0]
-    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    panels = figure.subplots(1, 2, width_ratios=(2, 3))
     for axes, places, title in zip(panels, (chart, fitted), ("the IPA", "the model"), strict=True):
         _draw_vowels(axes, vowels, places, joined=False)
         axes.set_title(title)
-        axes.set_xticks(range(3), [name for name, _ in _BACKNESS])
-        axes.set_yticks((0, 3, 6), ("open", "mid", "close"))
+        axes.set(xlabel="backness", ylabel="height")
+        axes.locator_params(nbins=4)
+    panels[0].set_xticks(range(3), [name for name, _ in _BACKNESS])
+    panels[0].set_yticks((0, 3, 6), ("open", "mid", "close"))
+    panels[0].set(xlabel="", ylabel="", xlim=(-0.5, 2.5))
     return {
         "vowel": vowels,
         "backness": chart[:, 0],
@@ -239,15 +243,22 @@ def _draw_vowels(axes: Any, vowels: list[str], points: Floats, joined: bool) -> 
 
 
 def _label(axes: Any, names: list[str], points: Floats) -> None:
-    """Above and to the right, but to the left for a point that has a close neighbour on that side."""
-    scaled = points / np.ptp(points, axis=0).clip(1e-12)
-    for index, (name, point) in enumerate(zip(names, points, strict=True)):
-        right, up = (scaled - scaled[index]).T
-        crowded = (
-            ((right > 0) | ((right == 0) & (np.arange(len(names)) > index))) & (right < 0.09) & (np.abs(up) < 0.05)
+    """Each name at the nearest free spot, with a thread to its point if that is far."""
+    size = axes.get_position().size * axes.figure.get_size_inches() * 72 * 0.83  # in points, less the margins
+    places = points / np.ptp(points, axis=0).clip(1e-12) * size
+    turns = np.radians([0, 180, 45, 135, 90, 270, 315, 225])
+    offsets = np.vstack([radius * np.column_stack([np.cos(turns), np.sin(turns)]) for radius in (10, 21, 32, 43)])
+    taken = places
+    for name, point, place in zip(names, points, places, strict=True):
+        room = np.linalg.norm((place + offsets)[:, None] - taken, axis=-1).min(1)
+        choice = int(np.minimum(room, 9.9).argmax())
+        thread = (
+            {"arrowprops": {"arrowstyle": "-", "color": "C5", "linewidth": 0.5, "shrinkA": 0}} if choice > 7 else {}
         )
-        side = {"xytext": (-5, 1), "ha": "right"} if crowded.any() else {"xytext": (5, 1)}
-        axes.annotate(name, point, textcoords="offset points", fontsize=12, **side)
+        axes.annotate(
+            name, point, offsets[choice], textcoords="offset points", ha="center", va="center", fontsize=11, **thread
+        )
+        taken = np.vstack([taken, place + offsets[choice] + [[-3, 0], [3, 0]]])
     axes.margins(0.1)
 
 

@@ -8,7 +8,7 @@ function explore(root) {
   const xs = scale(data.x, 12, 588), ys = scale(data.y, 348, 12);
   const add = (name) => svg.appendChild(document.createElementNS(svg.namespaceURI, name));
   const set = (node, attributes) => Object.entries(attributes).forEach((pair) => node.setAttribute(...pair));
-  const above = (values, i) => Math.round((100 * values.filter((value) => value < values[i]).length) / values.length);
+  const above = (values, i) => Math.floor((100 * values.filter((value) => value < values[i]).length) / values.length);
 
   // One path for all the points keeps a page of ten models quick.
   set(add("path"), { class: "points", d: xs.map((x, i) => `M${x.toFixed(1)} ${ys[i].toFixed(1)}h0`).join("") });
