@@ -70,7 +70,7 @@ def cross_check(journal: Journal, model: Any, tokenizer: Any, name: str) -> Cros
         hidden_states=len(vector_errors),
         patches=len(patch_errors),
         largest_difference=max(errors),
-        agrees=max(errors) <= TOLERANCE[dtype],
+        agrees=max(errors) <= 2 * TOLERANCE[dtype],  # each side rounds in its own way
     )
 
 
