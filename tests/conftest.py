@@ -44,6 +44,17 @@ def hub_cache(request, monkeypatch, tmp_path):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu(request, monkeypatch):
+    """The tests' own tensors are on the CPU, so only tests marked `gpu` may find a GPU."""
+    if not request.node.get_closest_marker("gpu"):
+        from holdsup.models.hardware import choose_device
+
+        monkeypatch.setattr(
+            "holdsup.model.choose_device", lambda name: choose_device("cpu" if name == "auto" else name)
+        )
+
+
 @pytest.fixture(scope="session")
 def built():
     """A built model by name, shared among the tests."""

@@ -118,6 +118,7 @@ def test_automatic_dtype(monkeypatch, device, features, stored, parameters, expe
     assert hardware.choose_dtype("auto", torch.device(device), stored, parameters) == expected
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(not torch.accelerator.is_available(), reason="no GPU")
 def test_a_gpu_is_used_without_a_flag_and_agrees_with_the_cpu():
     gpu, cpu = holdsup.Model("planted"), holdsup.Model("planted", device="cpu")

@@ -105,7 +105,7 @@ def test_cache_clear_removes_only_the_cache(run, computed):
 @pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_goes_on_where_it_was(run, tmp_path, computed, sent):
-    arguments = ["--model=planted", "--quick", "--suite=rhyme", "--set=ablation_trios=150"]
+    arguments = ["--model=planted", "--device=cpu", "--quick", "--suite=rhyme", "--set=ablation_trios=150"]
     command = [sys.executable, "-m", "holdsup", "run", *arguments, f"--out={tmp_path / 'out'}"]
     # A shell that starts the tests in the background leaves Ctrl-C ignored.
     process = subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL))

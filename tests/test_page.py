@@ -26,7 +26,10 @@ def folder(tmp_path_factory):
     nouns = ["fork", "forklift", "moon", *AWKWARD[:5], *("".join(w) for w in rng.choice(list("ktimlo"), (1748, 5)))]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(word_lists, "shape_norms", lambda: Norms(outside.SIDHU.source("norms"), nouns, rng.random(1756)))
-        assert cli.main(["run", "--model=planted", "--quick", "--no-cache", "--no-html", f"--out={out}"]) == 0
+        assert (
+            cli.main(["run", "--model=planted", "--device=cpu", "--quick", "--no-cache", "--no-html", f"--out={out}"])
+            == 0
+        )
     report = json.loads((out / "report.json").read_bytes())
     report["results"][0]["details"]["tokens"] = AWKWARD
     (out / "report.json").write_text(json.dumps(report))

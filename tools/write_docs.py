@@ -47,11 +47,12 @@ def _published(case: Case) -> str:
 
 
 def _criterion(case: Case) -> str:
-    """A threshold as the claim's source has it."""
+    """A threshold as the claim's source has it; an effect's conditions as its reference row does."""
     source = "".join(path.read_text("utf-8") for path in case.suite.code)
     body = source.partition(f'@claim("{case.claim.id}"')[2].partition("@claim(")[0]
     found = re.search(r"\.(at_least|at_most|between)\(\s*(.+?)\s*\)", body)
-    rule = f"{found[1].replace('_', ' ')} {found[2].replace(', ', ' and ')}" if found else "p <= 0.05"
+    rule = f"{found[1].replace('_', ' ')} {found[2].replace(', ', ' and ')}" if found else ""
+    rule = rule or reference_rows()[-1][case.claim.id].criterion or "p <= 0.05"
     if case.claim.published.own:
         return "own tolerance only" if case.claim.own_only else f"{rule}, or own tolerance"
     return f"{rule}; own checkpoint only" if case.claim.own_only else rule
