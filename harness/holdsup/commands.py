@@ -4,6 +4,7 @@ import json
 import pkgutil
 import sys
 from argparse import Namespace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -114,16 +115,17 @@ def doctor(arguments: Namespace) -> int:
 
 
 def clear_cache(_: Namespace) -> int:
-    from holdsup import cache
+    from holdsup import cache as results_cache
 
-    folder = cache.cache_folder()
+    folder = results_cache.cache_folder()
     try:
-        print(redact(f"Removed {cache.clear_cache() / 1e6:.1f} MB from {folder}"))
+        print(redact(f"Removed {results_cache.clear_cache() / 1e6:.1f} MB from {folder}"))
     except OSError as error:
         raise InputError(f"cannot clear {folder} ({error.strerror}): remove that folder yourself") from None
     return 0
 
 
+@cache
 def _built_in_suites() -> dict[str, "Suite"]:
     from holdsup.runner import run_claims
 

@@ -12,7 +12,7 @@ import pytest
 from pydantic import BaseModel, ConfigDict
 
 from holdsup.errors import NotApplicable
-from holdsup.report.columns import Column
+from holdsup.report.columns import Column, with_suite
 from holdsup.report.format import Comparison
 
 
@@ -68,7 +68,7 @@ class Suite:
         return importlib.import_module(f"{package}.plots") if package and there else None
 
     def comparisons(self, columns: Sequence[Column]) -> list[Comparison]:
-        own = [column for column in columns if any(claim.startswith(f"{self.name}.") for claim in column.rows)]
+        own = with_suite(columns, self.name)
         return self.compare(own) if self.compare and len(own) > 1 else []
 
     def own_checkpoint(self, hub_id: str | None) -> str | None:

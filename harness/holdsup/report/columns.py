@@ -48,7 +48,7 @@ class Column:
         words = ["holdsup", "run", f"--model={name}", "-k", claim, f"--dtype={model.dtype}"]
         words += ["--quick"] * report.quick + [f"--seed={report.seed}"] * bool(report.seed)
         for suite in report.suites:
-            if claim.startswith(f"{suite.name}."):
+            if suite.name == self.rows[claim].suite:
                 words += [f"--set={key}={value}" for key, value in suite.changed_settings.items()]
         return shlex.join(words)
 
@@ -70,6 +70,10 @@ def load_columns(paths: Sequence[str | os.PathLike[str]]) -> list[Column]:
         numbered += [(number, column) for column in columns_of(load_report(path), read)]
     counts = Counter(column.label for _, column in numbered)
     return [replace(c, label=f"{c.label} (report {n})") if counts[c.label] > 1 else c for n, c in numbered]
+
+
+def with_suite(columns: Sequence[Column], suite: str) -> list[Column]:
+    return [column for column in columns if any(row.suite == suite for row in column.rows.values())]
 
 
 def claims_of(columns: Sequence[Column]) -> list[Row]:

@@ -18,7 +18,7 @@ from holdsup.errors import one_line
 from holdsup.report.columns import Column
 from holdsup.report.tables import to_csv
 
-# Okabe and Ito's colours, which suit colour-blind readers and both a light and a dark page.
+# After Okabe and Ito's colours for colour-blind readers, adjusted to suit both a light and a dark page.
 _COLOURS = ["#2b8cca", "#d55e00", "#009e73", "#cc79a7", "#c99700", "#888888"]
 _INK = "#010101"  # black in a file; on a page it becomes the text's colour
 _STYLE = {

@@ -73,6 +73,10 @@ class Row(Outcome, _RowHeading):
 
     robustness: Robustness | None = None
 
+    @property
+    def suite(self) -> str:
+        return self.claim.partition(".")[0]
+
 
 class Health(_Record):
     """What was found when the weights were loaded."""

@@ -10,7 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from holdsup.report import wording
-from holdsup.report.columns import Column, claims_of, notes
+from holdsup.report.columns import Column, claims_of, notes, with_suite
 from holdsup.report.drawing import Drawing, draw_across, draw_model, results_for
 from holdsup.report.format import Comparison, Row, SuiteInfo
 from holdsup.suite import Suite
@@ -33,7 +33,7 @@ def sections(columns: Sequence[Column], suites: Mapping[str, Suite]) -> list[Sec
     """`suites` supplies the plots. One that is not there is shown without them."""
     found = []
     for name, info in {info.name: info for column in columns for info in column.report.suites}.items():
-        own = [column for column in columns if any(claim.startswith(f"{name}.") for claim in column.rows)]
+        own = with_suite(columns, name)
         suite = suites.get(name)
         module = suite.plots() if suite else None
         plots, explorer = getattr(module, "PLOTS", ()), getattr(module, "explorer", None)
@@ -41,7 +41,7 @@ def sections(columns: Sequence[Column], suites: Mapping[str, Suite]) -> list[Sec
             Section(
                 info=info,
                 columns=own,
-                claims=[row for row in claims_of(own) if row.claim.startswith(f"{name}.")],
+                claims=[row for row in claims_of(own) if row.suite == name],
                 comparisons=suite.comparisons(own) if suite else [],
                 across=list(draw_across(plots, name, own)),
                 drawings={column.label: list(draw_model(plots, name, column)) for column in own},

@@ -28,7 +28,7 @@ def render_markdown(report: Report) -> str:
     for model in report.models:
         blocks.append(f"## {escape(model.name)}")
         for suite in report.suites:
-            rows = [r for r in report.results if r.model == model.name and r.claim.startswith(f"{suite.name}.")]
+            rows = [r for r in report.results if r.model == model.name and r.suite == suite.name]
             if rows:
                 blocks += _suite_section(suite, rows)
     if comparisons := [comparison for suite in report.suites for comparison in suite.comparisons]:

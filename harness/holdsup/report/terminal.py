@@ -1,9 +1,10 @@
 """The summary that ends a run."""
 
-from tabulate import tabulate
+from collections.abc import Iterable, Sequence
 
 from holdsup.report import wording
 from holdsup.report.format import Report
+from holdsup.report.tables import render_cells
 
 
 def render_summary(report: Report) -> str:
@@ -14,13 +15,15 @@ def render_summary(report: Report) -> str:
         audits = [row for row in rows if row.kind == "audit"]
         for heading, group in ((model.name, claims), (f"{model.name}, audits", audits)):
             if group:
-                table = tabulate(map(wording.cells, group), wording.COLUMNS, disable_numparse=True)
-                lines += [f"{heading}: {wording.tally(group)}", "", *table.split("\n"), ""]
+                lines += [f"{heading}: {wording.tally(group)}", "", *_table(wording.COLUMNS, map(wording.cells, group))]
         if repeated := list(filter(None, map(wording.robustness_cells, rows))):
-            lines += [*tabulate(repeated, wording.ROBUSTNESS_COLUMNS, disable_numparse=True).split("\n"), ""]
+            lines += _table(wording.ROBUSTNESS_COLUMNS, repeated)
         if reasons := wording.reasons(rows):
             lines += [*reasons, ""]
     for comparison in (comparison for suite in report.suites for comparison in suite.comparisons):
-        table = tabulate(comparison.rows, comparison.columns, disable_numparse=True)
-        lines += [comparison.sentence, "", *table.split("\n"), ""]
+        lines += [comparison.sentence, "", *_table(comparison.columns, comparison.rows)]
     return "\n".join(map(wording.printable, lines + wording.caveats(report))).rstrip()
+
+
+def _table(headers: Sequence[str], cells: Iterable[Sequence[str]]) -> list[str]:
+    return [*render_cells(headers, cells, "terminal").split("\n"), ""]

@@ -57,9 +57,7 @@ def facts(row: Row) -> list[tuple[str, str]]:
 
 def headline(rows: Iterable[Row], suite: str) -> str:
     """One sentence on how a paper fared on a model."""
-    counts: Counter[tuple[str, str]] = Counter(
-        (row.kind, row.verdict) for row in rows if row.claim.startswith(f"{suite}.")
-    )
+    counts: Counter[tuple[str, str]] = Counter((row.kind, row.verdict) for row in rows if row.suite == suite)
     parts = [
         f"{counts[kind, 'pass']} of {judged} {phrase}"
         for kind, phrase in (("effect", "effects hold"), ("figure", "published figures are reached"))
