@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from holdsup.errors import FAILED, INTERRUPTED, ROW_ERROR, InputError
-from holdsup.options import DEFAULT_MODEL, PAPER, open_model
+from holdsup.options import DEFAULT_MODEL, PAPER
 from holdsup.report.privacy import redact
 
 if TYPE_CHECKING:
@@ -103,6 +103,8 @@ def get_data(arguments: Namespace) -> int:
 
 
 def doctor(arguments: Namespace) -> int:
+    from holdsup.loading import open_model
+
     model = open_model(arguments.model, arguments)
     from holdsup.doctor import diagnose
 

@@ -1,14 +1,8 @@
 """The options of a run, declared once for `holdsup run` and for pytest."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
-
-from holdsup.errors import InputError
-
-if TYPE_CHECKING:
-    from holdsup.model import Model
+from typing import Any
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 PAPER = "paper"  # as a model's name: each suite's own checkpoints
@@ -62,22 +56,3 @@ def add_model_options(add: Callable[..., Any]) -> None:
     add("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: a GPU if there is one)")
     add("--dtype", default="auto", help=f"one of {', '.join(DTYPES)}")
     add("--trust-remote-code", action="store_true", help="let a checkpoint run its own Python code")
-
-
-def open_model(name: str, options: Any, seed: int = 0, cross_check: bool = False) -> "Model":
-    """The model that `name` and the options of `add_model_options` ask for."""
-    if options.dtype not in DTYPES:
-        raise InputError(f"unknown --dtype {options.dtype!r}: choose from {', '.join(DTYPES)}")
-    import transformers
-
-    from holdsup.engine.cross_check import Journal
-    from holdsup.model import Model
-
-    transformers.logging.set_verbosity_error()
-    if not sys.stderr.isatty():
-        transformers.logging.disable_progress_bar()
-    model = Model(
-        name, device=options.device, dtype=options.dtype, seed=seed, trust_remote_code=options.trust_remote_code
-    )
-    model.journal = Journal() if cross_check else None
-    return model

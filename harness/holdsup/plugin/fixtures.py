@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from holdsup.check import Check
+from holdsup.ongoing import Run
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import SESSION
 from holdsup.robustness import DEFAULT, Variation
-from holdsup.run import Run
 
 if TYPE_CHECKING:
     from holdsup.model import Model

@@ -9,6 +9,7 @@ import pytest
 
 from holdsup.bars import outside_capture
 from holdsup.errors import BAD_INPUT, InputError
+from holdsup.ongoing import Run
 from holdsup.options import DEFAULT_MODEL, PAPER, Options
 from holdsup.plugin.case import CASE, Case, claim_of, suite_of
 from holdsup.plugin.selection import in_run_order, select, wants_claims
@@ -17,7 +18,6 @@ from holdsup.report.format import Report, Row
 from holdsup.report.privacy import redact
 from holdsup.report.terminal import render_summary
 from holdsup.robustness import DEFAULT, variations
-from holdsup.run import Run
 
 _PROPERTIES = {"claim", "model", "verdict", "value", "interval", "n", "p", "published", "criterion"}
 

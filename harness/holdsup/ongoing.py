@@ -16,7 +16,8 @@ import numpy as np
 from holdsup.cache import Cache
 from holdsup.errors import InputError
 from holdsup.experiments import Experiments, hash_files, versions
-from holdsup.options import PAPER, Options, open_model
+from holdsup.loading import open_model
+from holdsup.options import PAPER, Options
 from holdsup.report.columns import columns_of
 from holdsup.report.format import FORMAT, CrossCheck, DataSource, ModelInfo, Report, Row, SuiteInfo
 from holdsup.report.privacy import redact
