@@ -51,20 +51,20 @@ def on_the_cpu(request, monkeypatch):
         from holdsup.models.hardware import choose_device
 
         monkeypatch.setattr(
-            "holdsup.model.choose_device", lambda name: choose_device("cpu" if name == "auto" else name)
+            "holdsup.models.hardware.choose_device", lambda name: choose_device("cpu" if name == "auto" else name)
         )
 
 
 @pytest.fixture(scope="session")
 def built():
     """A built model by name, shared among the tests."""
-    return cache(lambda name: holdsup.Model(name))
+    return cache(lambda name: holdsup.load(name))
 
 
 @pytest.fixture
 def copy_of(built, tmp_path):
     """A built model as a local folder that the test may damage."""
-    return lambda name, to="model": Path(shutil.copytree(built(name).checkpoint.source.folder, tmp_path / to))
+    return lambda name, to="model": Path(shutil.copytree(built(name).weights.source.folder, tmp_path / to))
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def publish(built, hub_cache):
 
     def publish(name, hub_id, revision="main", commit="a" * 40):
         repository = hub_cache / f"models--{hub_id.replace('/', '--')}"
-        shutil.copytree(built(str(name)).checkpoint.source.folder, repository / "snapshots" / commit)
+        shutil.copytree(built(str(name)).weights.source.folder, repository / "snapshots" / commit)
         (repository / "refs").mkdir(exist_ok=True)
         (repository / "refs" / revision).write_text(commit)
         return hub_id

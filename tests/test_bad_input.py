@@ -8,7 +8,7 @@ from holdsup.model import Model
 
 @pytest.fixture(autouse=True)
 def no_long_work(monkeypatch):
-    monkeypatch.setattr(Model, "network", property(lambda _: pytest.fail("weights were loaded")))
+    monkeypatch.setattr(Model, "runtime", property(lambda _: pytest.fail("weights were loaded")))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from holdsup import Head, Mlp, Prompt
-from holdsup.engine import forward, patch, prefix, read
+from holdsup.engine import forward, patch, predict, prefix, read
 from holdsup.engine.batches import Edit
 from holdsup.engine.network import Network, Shortcut
 from holdsup.engine.selfcheck import checked_network
@@ -30,7 +30,7 @@ def prompt_pairs(draw):
 
 
 def with_shortcuts(model, chosen):
-    return Network(model.network.anatomy, chosen)
+    return Network(model.runtime.network.anatomy, chosen)
 
 
 def last_logits(net, prompt):
@@ -71,8 +71,8 @@ def test_patching_equals_the_plain_pass(built, family, pairs, chosen, components
     wanted = np.arange(len(pairs[0]) * 3).reshape(-1, 3) * 97
     result = patch.patch(net, *pairs, wanted, components)
     for row, (clean, corrupt) in enumerate(zip(*pairs, strict=True)):
-        np.testing.assert_allclose(result.clean[row], last_logits(net, clean)[wanted[row]], atol=1e-4)
-        np.testing.assert_allclose(result.corrupt[row], last_logits(net, corrupt)[wanted[row]], atol=1e-4)
+        np.testing.assert_allclose(result.source[row], last_logits(net, clean)[wanted[row]], atol=1e-4)
+        np.testing.assert_allclose(result.target[row], last_logits(net, corrupt)[wanted[row]], atol=1e-4)
         for index, component in enumerate(components):
             expected = patched_by_hand(net, clean, corrupt, component)[wanted[row]]
             np.testing.assert_allclose(result.patched[index, row], expected, atol=1e-4)
@@ -83,7 +83,7 @@ def test_patching_equals_the_plain_pass(built, family, pairs, chosen, components
 def test_a_ragged_batch_reads_as_one_prompt_at_a_time(built, family, pairs, chosen):
     net = with_shortcuts(built(f"tiny:{family}"), chosen)
     prompts = pairs[0] + pairs[1]
-    vectors, best = read.word_vectors(net, prompts, [1, 0]), read.top_tokens(net, prompts, 3)
+    vectors, best = read.word_vectors(net, prompts, [1, 0]), predict.top_tokens(net, prompts, 3)
     for row, prompt in enumerate(prompts):
         output = net.model(torch.tensor([prompt.ids]), output_hidden_states=True)
         expected = [output.hidden_states[layer][0, list(prompt.span)].mean(0) for layer in (2, 1)]
@@ -97,7 +97,7 @@ def test_a_ragged_batch_reads_as_one_prompt_at_a_time(built, family, pairs, chos
 def test_attention_equals_the_eager_models(built, family, pairs, chosen):
     model = built(f"tiny:{family}")
     found = read.attention(with_shortcuts(model, chosen), pairs[0], [Head(2, 1), Head(0, 3)])
-    eager = model.checkpoint.load("cpu", "float32")
+    eager = model.weights.load("cpu", "float32")
     eager.set_attn_implementation("eager")
     for row, prompt in enumerate(pairs[0]):
         patterns = eager(torch.tensor([prompt.ids]), output_attentions=True).attentions
@@ -109,7 +109,7 @@ def test_attention_equals_the_eager_models(built, family, pairs, chosen):
 def test_a_shortcut_that_disagrees_is_turned_off(built, monkeypatch):
     model = built("tiny:llama")
     monkeypatch.setattr(prefix, "_after", lambda old, new: torch.cat([old.expand(len(new), -1, -1, -1) * 0, new], -2))
-    net, health = checked_network(model.network.model, model.tokenizer)
+    net, health = checked_network(model.runtime.network.model, model.tokenizer)
     assert net.shortcuts == set(Shortcut) - {Shortcut.PREFIX}
     assert "does not match the plain pass" in health.shortcuts_off["prefix"]
 
@@ -126,7 +126,7 @@ def test_more_prompts_than_fit_in_a_batch(built, monkeypatch):
 def test_shortcuts_do_less_work(built):
     """Counted in positions that pass through an MLP, so that no clock is involved."""
     model = built("tiny:llama")
-    net = model.network
+    net = model.runtime.network
     clean = model.tokenizer.fill("one two three four five six seven <word>", ["time", "day"])
     seen = [0, 0, 0]
 
@@ -148,13 +148,13 @@ def test_shortcuts_do_less_work(built):
 def test_no_hook_outlives_its_run(built):
     model = built("tiny:llama")
     prompts = model.tokenizer.fill("a <word> b", ["time"])
-    before = last_logits(model.network, prompts[0])
+    before = last_logits(model.runtime.network, prompts[0])
     with pytest.raises(ZeroDivisionError):
         model.top_tokens(
             prompts, edits=[Edit(Site("z", 0), lambda z, _: z * 0), Edit(Site("mlp", 1), lambda *_: 1 / 0)]
         )
     model.patch(prompts, prompts, np.ones((1, 2), int), model.heads)
-    np.testing.assert_array_equal(last_logits(model.network, prompts[0]), before)
+    np.testing.assert_array_equal(last_logits(model.runtime.network, prompts[0]), before)
 
 
 def test_nan_is_an_error_and_never_a_token(built):
@@ -165,7 +165,7 @@ def test_nan_is_an_error_and_never_a_token(built):
 
 def test_logits_of_a_half_precision_model_are_not_rounded_to_it(built):
     model = built("tiny:llama")
-    net, health = checked_network(model.checkpoint.load("cpu", torch.bfloat16), model.tokenizer)
+    net, health = checked_network(model.weights.load("cpu", torch.bfloat16), model.tokenizer)
     scores = forward.logits(net, torch.tensor([[0, 400, 500]]))
     assert health.shortcuts_off == {}
     assert (scores != scores.bfloat16().float()).float().mean() > 0.9

@@ -50,15 +50,15 @@ def unlisted(monkeypatch):
 def test_every_check_and_shortcut_holds(built, family):
     model = built(f"tiny:{family}")
     assert {check: finding.detail for check, finding in findings(model).items() if not finding.holds} == {}
-    assert model.network.shortcuts == set(Shortcut)
+    assert model.runtime.network.shortcuts == set(Shortcut)
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "gpt_neox", "phi3", "opt", "gemma2"])
 def test_value_and_output_weights_give_the_heads_result(built, family):
     """With one token a head attends to it alone, so a change in the input moves z by the value weights."""
     model = built(f"tiny:{family}")
-    norm = heads._norms_around_attention(model.network, 0)[0]
-    gain, normed, z = heads._gain(model.network, norm), [], []
+    norm = heads._norms_around_attention(model.runtime.network, 0)[0]
+    gain, normed, z = heads._gain(model.runtime.network, 0, norm), [], []
     for token in (5, 900):
         prompt = [holdsup.Prompt((token,), range(1))]
         z.append(model.head_results(prompt, Head(0, 3)).z[0])
@@ -99,23 +99,23 @@ def test_shared_keys_and_linear_attention_turn_a_shortcut_off(run, unlisted, fam
 def test_a_reading_that_fails_its_check_is_not_made(unlisted):
     """This family also looks tokens up in every layer, so steering the embedding is not what it seems."""
     with pytest.raises(holdsup.NotApplicable, match="reproduces prompt b"):
-        holdsup.Model("tiny:gemma4_text").steering(0, np.zeros((1, 32)))
+        holdsup.load("tiny:gemma4_text").steering(0, np.zeros((1, 32)))
 
 
 def test_a_prompt_past_the_rotary_switch_shares_no_prefix(monkeypatch):
     rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [9.0] * 4, "rope_theta": 1e4}
     fields = {**GATED, "original_max_position_embeddings": 24, "rope_parameters": rope}
     monkeypatch.setitem(tiny.FAMILIES, "phi3", fields)
-    model = holdsup.Model("tiny:phi3")
+    model = holdsup.load("tiny:phi3")
     prompt = holdsup.Prompt(tuple(range(2, 32)), range(20, 21))
-    expected = model.network.model(torch.tensor([prompt.ids])).logits[0, -1, :9]
+    expected = model.runtime.network.model(torch.tensor([prompt.ids])).logits[0, -1, :9]
     np.testing.assert_allclose(model.token_logits([prompt], np.arange(9)[None])[0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
     ("family", "broken", "fake", "check"),
     [
-        ("gemma2", "heads._gain", lambda net, _: torch.ones(net.width), checks.parts),
+        ("gemma2", "heads._gain", lambda net, *_: torch.ones(net.width), checks.parts),
         ("gemma2", "edits._embedding_scale", lambda _: 1, checks.steering),
         ("llama", "edits._zero", lambda _, activation, __: activation, checks.head_columns),
         ("llama", "heads.lens", lambda net, x: x @ net.model.lm_head.weight.numpy().T, checks.lens),
@@ -129,7 +129,7 @@ def test_a_prompt_past_the_rotary_switch_shares_no_prefix(monkeypatch):
 )
 def test_the_checks_catch_the_mistakes_that_they_are_for(built, monkeypatch, family, broken, fake, check):
     model = built(f"tiny:{family}")
-    net = model.network
+    net = model.runtime.network
     monkeypatch.setattr(f"holdsup.engine.{broken}", fake)
     finding = checks.examine(check, net, checks.sample_pair(model.tokenizer))
     assert (finding.holds, finding.detail[:6]) == (False, "off by")

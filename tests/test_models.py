@@ -73,7 +73,7 @@ def test_embeddings_are_read_without_loading_the_transformer(copy_of, name, shar
     whole = AutoModelForCausalLM.from_pretrained(copy_of(name, "whole"))
     (folder / "model.safetensors").unlink()
     whole.save_pretrained(folder, max_shard_size=shard)
-    model = holdsup.Model(str(folder))
+    model = holdsup.load(str(folder))
     np.testing.assert_array_equal(model.embeddings([7, 2999]), whole.get_input_embeddings().weight[[7, 2999]].detach())
     assert model.health is None
 
@@ -81,8 +81,8 @@ def test_embeddings_are_read_without_loading_the_transformer(copy_of, name, shar
 def test_a_bin_checkpoint_gives_the_same_embeddings(built, copy_of):
     folder, original = copy_of("tiny:llama"), built("tiny:llama")
     (folder / "model.safetensors").unlink()
-    torch.save(original.network.model.state_dict(), folder / "pytorch_model.bin")
-    model = holdsup.Model(str(folder))
+    torch.save(original.runtime.network.model.state_dict(), folder / "pytorch_model.bin")
+    model = holdsup.load(str(folder))
     np.testing.assert_array_equal(model.embeddings([7]), original.embeddings([7]))
     assert model.describe().weights_sha256 == hashlib.sha256((folder / "pytorch_model.bin").read_bytes()).hexdigest()
 
@@ -90,27 +90,27 @@ def test_a_bin_checkpoint_gives_the_same_embeddings(built, copy_of):
 def test_the_last_layer_is_read_before_the_final_norm(built):
     model = built("tiny:gpt2")
     vector = torch.from_numpy(model.word_vectors(["time"], [3])[0, 0])
-    inner = model.network.model.transformer
+    inner = model.runtime.network.model.transformer
     normed = inner(torch.tensor([model.tokenizer.alone(["time"])[0].ids])).last_hidden_state[0, -1]
     np.testing.assert_allclose(inner.ln_f(vector), normed, atol=1e-5)
 
 
 def test_built_models_depend_on_the_seed_alone(built):
     tiny._trained_tokenizer.cache_clear()
-    first, again, other = built("tiny:llama"), holdsup.Model("tiny:llama"), holdsup.Model("tiny:llama", seed=1)
-    assert first.checkpoint.weights_sha256 == again.checkpoint.weights_sha256 != other.checkpoint.weights_sha256
-    files = [json.loads((m.checkpoint.source.folder / "tokenizer.json").read_bytes()) for m in (first, again)]
+    first, again, other = built("tiny:llama"), holdsup.load("tiny:llama"), holdsup.load("tiny:llama", seed=1)
+    assert first.weights.weights_sha256 == again.weights.weights_sha256 != other.weights.weights_sha256
+    files = [json.loads((m.weights.source.folder / "tokenizer.json").read_bytes()) for m in (first, again)]
     assert files[0] == files[1]
 
 
 @pytest.mark.parametrize(
     ("device", "features", "stored", "parameters", "expected"),
     [
-        ("cpu", {"avx512_bf16": True}, torch.bfloat16, 2e9, torch.bfloat16),
-        ("cpu", {"avx512_bf16": True}, torch.bfloat16, 1e8, torch.float32),
-        ("cpu", {"avx2": True}, torch.bfloat16, 2e9, torch.float32),
-        ("cuda", {}, torch.bfloat16, 8e9, torch.bfloat16),
-        ("cuda", {}, torch.float32, 8e9, torch.float32),
+        ("cpu", {"avx512_bf16": True}, "bfloat16", 2e9, torch.bfloat16),
+        ("cpu", {"avx512_bf16": True}, "bfloat16", 1e8, torch.float32),
+        ("cpu", {"avx2": True}, "bfloat16", 2e9, torch.float32),
+        ("cuda", {}, "bfloat16", 8e9, torch.bfloat16),
+        ("cuda", {}, "float32", 8e9, torch.float32),
     ],
 )
 def test_automatic_dtype(monkeypatch, device, features, stored, parameters, expected):
@@ -121,8 +121,8 @@ def test_automatic_dtype(monkeypatch, device, features, stored, parameters, expe
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.accelerator.is_available(), reason="no GPU")
 def test_a_gpu_is_used_without_a_flag_and_agrees_with_the_cpu():
-    gpu, cpu = holdsup.Model("planted"), holdsup.Model("planted", device="cpu")
+    gpu, cpu = holdsup.load("planted"), holdsup.load("planted", device="cpu")
     clean = cpu.tokenizer.fill("words that rhyme with <word>:", ["time", "day"])
     arguments = (clean, clean[::-1], np.array([[1, 2], [3, 4]]), cpu.heads)
     np.testing.assert_allclose(gpu.patch(*arguments).patched, cpu.patch(*arguments).patched, atol=1e-3)
-    assert gpu.network.device.type != "cpu"
+    assert gpu.runtime.network.device.type != "cpu"

@@ -45,12 +45,12 @@ def test_the_report_shows_the_loss_and_the_noise_floor(run):
 def test_generation_is_greedy_and_its_edits_last(copy_of, edit_json):
     folder = copy_of("tiny:llama")
     edit_json(folder / "generation_config.json", do_sample=True, temperature=9.0, repetition_penalty=9.0)
-    model = holdsup.Model(str(folder))
+    model = holdsup.load(str(folder))
     (prompt,) = model.tokenizer.fill("it is <word> to", ["time"])
     push = np.random.default_rng(0).standard_normal((1, 32), np.float32)
     found = model.generate([prompt], 4, model.ablation([Head(1, 0)]) + model.steering(0, push))[0]
 
-    plain = model.checkpoint.load("cpu", "float32")
+    plain = model.weights.load("cpu", "float32")
     plain.model.layers[1].self_attn.o_proj.weight[:, :8] = 0
     ids = list(prompt.ids)
     for _ in range(4):
@@ -64,10 +64,10 @@ def test_the_wrapper_class_gives_the_text_classs_values(built, copy_of):
     wrapped = built("tiny:gemma4_unified")
     folder = copy_of("tiny:gemma4_unified_text")
     text_only = Checkpoint(str(folder)).load("cpu", "float32")
-    text_only.model.load_state_dict(wrapped.network.model.model.language_model.state_dict())
+    text_only.model.load_state_dict(wrapped.runtime.network.model.model.language_model.state_dict())
     (folder / "model.safetensors").unlink()
     text_only.save_pretrained(folder)
-    values = [model.word_vectors(["time", "splintered"], [0, 1, 3]) for model in (wrapped, holdsup.Model(str(folder)))]
+    values = [model.word_vectors(["time", "splintered"], [0, 1, 3]) for model in (wrapped, holdsup.load(str(folder)))]
     np.testing.assert_allclose(*values, atol=1e-5)
 
 
@@ -89,7 +89,7 @@ def test_memory_stays_flat_as_the_word_list_grows(built, monkeypatch):
     model.top_tokens([prompt] * 6000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (sum(rows), max(rows)) == (6000, 512)
+    assert (sum(rows), max(rows)) == (6000, 500)
     assert peak < 6000 * 3000 * 4 / 20, "that many bytes would be a twentieth of all the logits"
 
 
@@ -105,7 +105,7 @@ def test_models_are_compared_on_the_words_that_they_share(run):
 
 
 def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
-    model = holdsup.Model("tiny:gpt2")
+    model = holdsup.load("tiny:gpt2")
     prompts = model.tokenizer.alone(["time", "day", "man"] * 10)
     expected = model.top_tokens(prompts, 3)
     most_rows = 7
@@ -114,7 +114,7 @@ def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
         if len(args[0]) > most_rows:
             raise torch.OutOfMemoryError
 
-    model.network.anatomy.blocks[1].register_forward_pre_hook(small_gpu)
+    model.runtime.network.anatomy.blocks[1].register_forward_pre_hook(small_gpu)
     np.testing.assert_array_equal(model.top_tokens(prompts, 3), expected)
     most_rows = 0
     with pytest.raises(torch.OutOfMemoryError):
@@ -123,7 +123,7 @@ def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
 
 def test_a_model_that_cannot_fit_is_refused_unloaded(run, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1e8))
-    monkeypatch.setattr(holdsup.Model, "memory_needed", 33e9)
+    monkeypatch.setattr("holdsup.models.hardware.memory_needed", lambda *_: 33e9)
     rows = run("--model", "tiny:gpt2", "--device=cpu", "-k", "kiki.transfer.auroc or kiki.embedding.auroc").rows
     assert "needs 33.0 GB, and cpu has 0.1 GB free" in rows["kiki.transfer.auroc"]["reason"]
     assert rows["kiki.embedding.auroc"]["value"]

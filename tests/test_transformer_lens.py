@@ -19,7 +19,7 @@ def test_head_sweep_agrees(built, name):
         chosen = logits[:, -1].gather(1, torch.from_numpy(answers))
         return (chosen[:, 0] - chosen[:, 1]).mean()
 
-    bridge = TransformerBridge.boot_transformers(str(model.checkpoint.source.folder), device="cpu")
+    bridge = TransformerBridge.boot_transformers(str(model.weights.source.folder), device="cpu")
     with torch.no_grad():
         _, cache = bridge.run_with_cache(torch.tensor([p.ids for p in clean]))
         corrupt_ids = torch.tensor([p.ids for p in corrupt])
@@ -41,7 +41,7 @@ def test_cross_check(run, name):
 
 
 def test_a_cross_check_that_disagrees_fails_the_run(run, monkeypatch):
-    monkeypatch.setattr("holdsup.engine.patch._transplant", lambda _, __, activation: activation)
+    monkeypatch.setattr("holdsup.engine.patch._transplant", lambda *arguments: arguments[-1])
     finished = run("--model", "planted", *CROSS_CHECKED, "--set=heads=1.2,1.5,1.7")
     assert finished.code == 3
     assert "DISAGREES" in finished.out

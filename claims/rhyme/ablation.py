@@ -69,16 +69,12 @@ def measure_ablation(
     """Top-token rhymes under all eight subsets of the trio, and under random trios."""
     words = task.words[mover.unseen(task, settings.ablation_words)]
     prompts = model.tokenizer.fill(task.prompt, words)
-
-    def rhymed(zeroed: Sequence[holdsup.Head]) -> Bools:
-        answers = model.tokenizer.text(model.top_tokens(prompts, 1, model.ablation(zeroed))[:, 0])
-        return lexicon.rhyme_table(words, answers).diagonal()
-
-    subsets = [rhymed(list(compress(mover.trio, zeroed))) for zeroed in product((0, 1), repeat=3)]
+    subsets = [list(compress(mover.trio, zeroed)) for zeroed in product((0, 1), repeat=3)]
     heads = model.heads
     trios = [[heads[i] for i in rng.choice(len(heads), 3, replace=False)] for _ in range(settings.ablation_trios)]
-    rates = np.array([rhymed(trio).mean() for trio in holdsup.progress(trios, "random trios")])
-    return Ablation(words, np.reshape(subsets, (2, 2, 2, -1)), [list(trio) for trio in trios], rates)
+    answers = model.top_tokens_under(prompts, [model.ablation(zeroed) for zeroed in subsets + trios])[..., 0]
+    rhymed = np.array([lexicon.rhyme_table(words, model.tokenizer.text(own)).diagonal() for own in answers])
+    return Ablation(words, rhymed[:8].reshape(2, 2, 2, -1), [list(trio) for trio in trios], rhymed[8:].mean(1))
 
 
 def measure_answers(model: holdsup.Model, task: Task, mover: Mover, settings: RhymeSettings) -> Answers:

@@ -77,11 +77,8 @@ class Geometry:
     def misfits(self) -> list[str]:
         """The vowels, from the one that an affine map of PC1 and PC2 puts furthest from its place on the chart."""
         vowels, backness, height = self.charted()
-        chart, design = (
-            np.column_stack([backness, height]),
-            np.column_stack([self.at(vowels)[:, :2], np.ones(len(vowels))]),
-        )
-        residuals = np.linalg.norm(chart - design @ np.linalg.lstsq(design, chart)[0], axis=1)
+        chart = np.column_stack([backness, height])
+        residuals = np.linalg.norm(chart - onto_chart(self.at(vowels)[:, :2], chart), axis=1)
         return [vowels[i] for i in np.argsort(-residuals)]
 
     def clusters(self, rng: np.random.Generator) -> tuple[tuple[int, int], stats.Estimate, stats.NullTest]:
@@ -113,6 +110,12 @@ def measure_geometry(outputs: Outputs, probe: ProbeResult) -> Geometry:
         outputs.vowels,
         pca.scores[outputs.one_vowel],
     )
+
+
+def onto_chart(points: Floats, chart: Ints) -> Floats:
+    """The points under the affine map that brings them nearest to their places on the chart."""
+    design = np.column_stack([points, np.ones(len(points))])
+    return np.asarray(design @ np.linalg.lstsq(design, chart)[0])
 
 
 def _best_component(*controls: Floats) -> Found:

@@ -7,6 +7,8 @@ import numpy as np
 from holdsup import Floats, printable
 from holdsup.ipa import CHART, VOICED_AND_VOICELESS
 
+from .geometry import onto_chart
+
 _BACKNESS = (("front", "o"), ("central", "s"), ("back", "^"))
 
 
@@ -98,8 +100,8 @@ def vowel_charts(figure: Any, geometry: Any) -> dict[str, Any]:
     backness runs from 0 to 2 and height from 0 to 6. A poor fit gives narrow ranges.
     """
     vowels, points = _vowels(geometry)
-    chart, design = np.array([CHART[vowel] for vowel in vowels]), np.column_stack([points, np.ones(len(points))])
-    fitted = design @ np.linalg.lstsq(design, chart)[0]
+    chart = np.array([CHART[vowel] for vowel in vowels])
+    fitted = onto_chart(points, chart)
     panels = figure.subplots(1, 2, width_ratios=(2, 3))
     for axes, places, title in zip(panels, (chart, fitted), ("the IPA", "the model"), strict=True):
         _draw_vowels(axes, vowels, places, joined=False)

@@ -40,6 +40,10 @@ class Cache:
             with suppress(OSError):
                 self._files = _Files(str(cache_folder()), threshold=0, default_timeout=0)
 
+    @property
+    def enabled(self) -> bool:
+        return self._files is not None
+
     def get(self, key: str) -> bytes | None:
         return self._files.get(key) if self._files else None
 

@@ -5,6 +5,7 @@ from tabulate import tabulate
 from holdsup.engine import checks
 from holdsup.errors import NotApplicable
 from holdsup.model import Model
+from holdsup.models.hardware import memory_needed
 from holdsup.models.tokenizer import SLOT, Tokenizer
 from holdsup.report.privacy import redact
 from holdsup.report.wording import printable
@@ -12,7 +13,7 @@ from holdsup.report.wording import printable
 
 def findings(model: Model) -> dict[str, checks.Finding]:
     """Each check's statement, with what it found."""
-    return {**_tokenizer_findings(model.tokenizer), **{str(c.__doc__): model.examine(c) for c in checks.ALL}}
+    return {**_tokenizer_findings(model.tokenizer), **{str(c.__doc__): model.runtime.examine(c) for c in checks.ALL}}
 
 
 def diagnose(model: Model) -> tuple[str, bool]:
@@ -21,7 +22,7 @@ def diagnose(model: Model) -> tuple[str, bool]:
     facts = [
         ("architecture", f"{info.architecture}, {info.parameters:,} parameters"),
         ("runs on", f"{info.device}, in {info.dtype}"),
-        ("memory needed", f"about {model.memory_needed / 1e9:.1f} GB"),
+        ("memory needed", f"about {memory_needed(info.parameters, model.dtype) / 1e9:.1f} GB"),
         ("start token", info.start_token),
     ]
     try:
@@ -29,7 +30,7 @@ def diagnose(model: Model) -> tuple[str, bool]:
     except NotApplicable as reason:
         found = {"the model's blocks can be run": checks.Finding(False, str(reason))}
     if health := model.health:
-        anatomy = model.network.anatomy
+        anatomy = model.runtime.network.anatomy
         facts += [
             ("blocks", f"{len(anatomy.blocks)} of {type(anatomy.blocks[0]).__name__}"),
             ("heads", f"{anatomy.heads_per_layer} in each block"),

@@ -1,29 +1,56 @@
 """From what a user gives as a model to a handle on it."""
 
-import sys
-from typing import TYPE_CHECKING, Any
+import os
+from typing import Any
 
+from holdsup import engine
+from holdsup.cache import Cache
 from holdsup.errors import InputError
+from holdsup.model import Model
+from holdsup.models.checkpoint import Checkpoint
 from holdsup.options import DTYPES
 
-if TYPE_CHECKING:
-    from holdsup.model import Model
+
+def load(
+    model: Any,
+    tokenizer: Any = None,
+    *,
+    device: str = "auto",
+    dtype: str = "auto",
+    seed: int = 0,
+    trust_remote_code: bool = False,
+) -> Model:
+    """A Hugging Face id, a folder, `tiny:FAMILY`, `planted` or `unplanted`; or a model in memory, which never changes.
+
+    A transformers model needs its `tokenizer` unless it was loaded from a checkpoint that has one.
+    """
+    device, dtype = _checked(device, dtype)
+    if not isinstance(model, str | os.PathLike):
+        from holdsup.models.in_memory import InMemory
+
+        return Model(InMemory(model, tokenizer), device, dtype)
+    if tokenizer is not None:
+        raise InputError("a checkpoint brings its own tokenizer: pass one only with a model in memory")
+    return Model(Checkpoint(os.fspath(model), seed=seed, trust_remote_code=trust_remote_code), device, dtype)
 
 
-def open_model(name: str, options: Any, seed: int = 0, cross_check: bool = False) -> "Model":
-    """The model that `name` and the options of `add_model_options` ask for."""
-    if options.dtype not in DTYPES:
-        raise InputError(f"unknown --dtype {options.dtype!r}: choose from {', '.join(DTYPES)}")
-    import transformers
-
-    from holdsup.engine.cross_check import Journal
-    from holdsup.model import Model
-
-    transformers.logging.set_verbosity_error()
-    if not sys.stderr.isatty():
-        transformers.logging.disable_progress_bar()
-    model = Model(
-        name, device=options.device, dtype=options.dtype, seed=seed, trust_remote_code=options.trust_remote_code
-    )
-    model.journal = Journal() if cross_check else None
+def open_model(name: str, options: Any, seed: int = 0, cross_check: bool = False) -> Model:
+    """For a run, with the options of `add_model_options`. All but the weights is vetted at once."""
+    device, dtype = _checked(options.device, options.dtype)
+    cache = Cache(not getattr(options, "no_cache", True))
+    checkpoint = Checkpoint(name, seed=seed, trust_remote_code=options.trust_remote_code, cache=cache)
+    checkpoint.vet_settings()
+    model = Model(checkpoint, device, dtype)
+    model.journal = engine.cross_check.Journal() if cross_check else None
     return model
+
+
+def _checked(device: Any, dtype: Any) -> tuple[str, str]:
+    """PyTorch's own devices and dtypes are welcome too."""
+    if (name := str(dtype).removeprefix("torch.")) not in DTYPES:
+        raise InputError(f"unknown --dtype {name!r}: choose from {', '.join(DTYPES)}")
+    if device not in ("auto", "cpu"):
+        from holdsup.models.hardware import choose_device
+
+        choose_device(str(device))
+    return str(device), name

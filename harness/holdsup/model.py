@@ -1,219 +1,189 @@
-"""The handle that experiments hold. It loads the weights when something first needs them."""
+"""What an experiment can do with a model."""
 
-import gc
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TypeVar
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
-from holdsup.arrays import Floats, Ints
-from holdsup.engine import checks, edits, generate, heads, patch, read
-from holdsup.engine.batches import Edit
-from holdsup.engine.cross_check import Journal, cross_check
-from holdsup.engine.heads import HeadResults, LayerWeights
-from holdsup.engine.network import Network
-from holdsup.engine.selfcheck import checked_network
-from holdsup.errors import NotApplicable, one_line
-from holdsup.models.anatomy import Anatomy, Component, Head, Mlp
-from holdsup.models.checkpoint import Checkpoint
-from holdsup.models.hardware import choose_device, choose_dtype, memory_needed, require_memory
+from holdsup import arguments, engine
+from holdsup.arguments import Prompts, Tokens
+from holdsup.arrays import Floats, Ints, finite
+from holdsup.errors import InputError
+from holdsup.handle import Handle
+from holdsup.models.components import Component, Head, Residual
 from holdsup.models.tokenizer import Prompt
-from holdsup.report.format import CrossCheck, Health, ModelInfo
+from holdsup.patching import Patching, leading_difference
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from holdsup.engine.batches import Edit
+
+    Edits = Sequence[Edit]
 
 
-class Model:
-    """A causal language model: a Hugging Face id, a local folder, `tiny:FAMILY`, `planted` or `unplanted`."""
-
-    def __init__(
-        self, name: str, *, device: str = "auto", dtype: str = "auto", seed: int = 0, trust_remote_code: bool = False
-    ) -> None:
-        self.name = name
-        self.device = choose_device(device)
-        self.checkpoint = Checkpoint(name, seed=seed, trust_remote_code=trust_remote_code)
-        self.tokenizer = self.checkpoint.tokenizer
-        self.health: Health | None = None  # known once the weights have been loaded
-        self.journal: Journal | None = None  # set one to keep values for `cross_check`
-        self._requested_dtype = dtype
-        self._network: Network | Exception | None = None
-        self._findings: dict[checks.Check, checks.Finding] = {}
-
-    @property
-    def released_as(self) -> str | None:
-        """The Hugging Face id, if these are the weights on its main branch."""
-        source = self.checkpoint.source
-        return source.hub_id if source.on_main else None
-
-    @cached_property
-    def dtype(self) -> torch.dtype:
-        skeleton = self.checkpoint.skeleton
-        return choose_dtype(self._requested_dtype, self.device, skeleton.dtype, skeleton.num_parameters())
-
-    @property
-    def memory_needed(self) -> int:
-        return memory_needed(self.checkpoint.skeleton.num_parameters(), self.dtype)
-
-    @property
-    def layers(self) -> int:
-        return int(self.checkpoint.config.get_text_config(decoder=True).num_hidden_layers)
-
-    @property
-    def heads(self) -> list[Head]:
-        return Anatomy.of(self.checkpoint.skeleton).heads
-
-    @property
-    def mlps(self) -> list[Mlp]:
-        """Empty where this architecture's MLPs cannot be patched."""
-        return list(map(Mlp, range(self.layers))) if self.examine(checks.mlp_patching).holds else []
-
-    @property
-    def embedding_width(self) -> int:
-        return int(self.checkpoint.skeleton.get_input_embeddings().weight.shape[1])
-
-    @property
-    def vocabulary(self) -> list[str]:
-        """The text of each token that has an embedding."""
-        return self.tokenizer.vocabulary[: self.checkpoint.skeleton.get_input_embeddings().weight.shape[0]]
+class Model(Handle):
+    """A causal language model, from `holdsup.load`. Its weights load when something first needs them."""
 
     def embeddings(self, tokens: Sequence[int]) -> Floats:
         """Rows of the embedding table, read from the checkpoint without loading the transformer."""
-        return read.to_numpy(self._embedding_table[list(tokens)])
+        return finite(self.weights.embedding_table()[list(tokens)].astype(np.float32))
 
-    def word_vectors(self, words: Sequence[str] | Sequence[Prompt], layers: Sequence[int]) -> Floats:
+    def word_vectors(self, words: Prompts, layers: Sequence[int]) -> Floats:
         """(layers, words, width): the mean over each word's own tokens. A bare word follows the start token.
 
         Layer 0 is the embedding table, without positions; layer k is block k-1's output, before any final norm.
         """
-        prompts = [self.tokenizer.alone([word])[0] if isinstance(word, str) else word for word in words]
-        found = {}
+        arguments.require_list(words, "words")
+        alone = iter(self.tokenizer.alone([word for word in words if isinstance(word, str)]))
+        prompts, found = [next(alone) if isinstance(word, str) else word for word in words], {}
         if 0 in layers:
             found[0] = np.stack([self.embeddings(prompt.word_ids).mean(0) for prompt in prompts])
-        if blocks := [layer - 1 for layer in layers if layer]:
-            vectors = self._run(lambda net: read.word_vectors(net, prompts, blocks))
-            found.update({block + 1: rows for block, rows in zip(blocks, vectors, strict=True)})
+        if blocks := [own.layer - 1 for own in self._components([Residual(layer) for layer in layers if layer])]:
+            checked = self._prompts(prompts)
+            vectors = self.runtime.run(lambda net: engine.read.word_vectors(net, checked, blocks))
             if self.journal:
                 self.journal.note_vectors(prompts, blocks, vectors)
+            if not found:
+                return vectors
+            found.update({block + 1: rows for block, rows in zip(blocks, vectors, strict=True)})
         return np.stack([found[layer] for layer in layers])
 
-    def top_tokens(self, prompts: Sequence[Prompt], k: int = 1, edits: Sequence[Edit] = ()) -> Ints:
-        """(prompts, k): the likeliest next tokens, best first."""
-        return self._run(lambda net: read.top_tokens(net, prompts, k, edits), checks.ragged)
+    def read(
+        self,
+        prompts: Prompts,
+        component: Component,
+        function: Callable[[Tensor], Tensor] | None = None,
+        edits: Edits = (),
+    ) -> Floats:
+        """(prompts, size): the component's activation, averaged over each prompt's word.
 
-    def token_logits(self, prompts: Sequence[Prompt], tokens: Ints, edits: Sequence[Edit] = ()) -> Floats:
-        """The next-token logits of `tokens`, which has a row for each prompt."""
-        return self._run(lambda net: read.token_logits(net, prompts, tokens, edits), checks.ragged)
+        Or what `function` makes of each batch's (prompts, positions, size) tensor, with a row for each prompt.
+        """
+        own, parts = self._prompts(prompts), self._components([component])
+        return self.runtime.run(
+            lambda net: engine.read.activations(net, own, component, function, edits), touching=parts
+        )
 
-    def generate(self, prompts: Sequence[Prompt], steps: int, edits: Sequence[Edit] = ()) -> Ints:
-        """(prompts, steps): greedy continuations. The edits last through every step."""
-        return self._run(lambda net: generate.generate(net, prompts, steps, edits), checks.ragged)
+    def attention(self, prompts: Prompts, heads: Sequence[Head], edits: Edits = ()) -> Floats:
+        """(heads, prompts, positions): where the last token looks. Shorter prompts end in zeros."""
+        own, _ = self._prompts(prompts), self._components(heads)
+        return self.runtime.run(lambda net: engine.read.attention(net, own, heads, edits), engine.checks.patterns)
 
-    def attention(self, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Floats:
-        """(heads, prompts, positions): where the last token looks."""
-        return self._run(lambda net: read.attention(net, prompts, heads), checks.patterns)
-
-    def patch(
-        self, clean: Sequence[Prompt], corrupt: Sequence[Prompt], tokens: Ints, components: Sequence[Component]
-    ) -> patch.Patching:
-        """The logits of each pair's `tokens`, with one component at a time copied from clean into corrupt."""
-        result = self._run(lambda net: patch.patch(net, clean, corrupt, tokens, components), *_needs(components))
-        if self.journal:
-            self.journal.note_patching(list(clean), list(corrupt), tokens, list(components), result)
-        return result
-
-    def ablation(self, components: Sequence[Component]) -> list[Edit]:
-        """Edits that zero the components' outputs at every position."""
-        return self._run(lambda net: edits.ablation(net, components), *_needs(components))
-
-    def steering(self, layer: int, vectors: Floats) -> list[Edit]:
-        """Edits that add one row of `vectors` to each prompt's word, at a layer as `word_vectors` counts them."""
-        return self._run(lambda net: edits.steering(net, layer, vectors), *[checks.steering] * (layer == 0))
-
-    def head_results(self, prompts: Sequence[Prompt], head: Head) -> HeadResults:
+    def head_results(self, prompts: Prompts, head: Head) -> engine.heads.HeadResults:
         """What the head adds to the residual stream at the last position."""
-        return self._run(lambda net: heads.head_results(net, prompts, head), checks.parts)
+        own, _ = self._prompts(prompts), self._components([head])
+        return self.runtime.run(lambda net: engine.heads.head_results(net, own, head), engine.checks.parts)
 
-    def layer_weights(self, layer: int) -> LayerWeights:
-        return self._run(lambda net: heads.layer_weights(net, layer), checks.parts)
+    def layer_weights(self, layer: int) -> engine.heads.LayerWeights:
+        self._components([Head(layer, 0)])
+        return self.runtime.run(lambda net: engine.heads.layer_weights(net, layer), engine.checks.parts)
 
     def lens(self, vectors: Floats) -> Floats:
         """(vectors, vocabulary): the logit lens."""
-        return self._run(lambda net: heads.lens(net, vectors), checks.lens)[:, : len(self.vocabulary)]
+        logits = self.runtime.run(lambda net: engine.heads.lens(net, vectors), engine.checks.lens)
+        return logits[:, : len(self.vocabulary)]
 
-    def examine(self, check: checks.Check) -> checks.Finding:
-        if check not in self._findings:
-            self._findings[check] = checks.examine(check, self.network, checks.sample_pair(self.tokenizer))
-        return self._findings[check]
+    def top_tokens(self, prompts: Prompts, k: int = 1, edits: Edits = ()) -> Ints:
+        """(prompts, k): the likeliest next tokens, best first."""
+        own = self._prompts(prompts)
+        return self.runtime.run(lambda net: engine.predict.top_tokens(net, own, k, edits), engine.checks.ragged)
 
-    def cross_check(self) -> CrossCheck | None:
-        """Repeat what the journal holds through TransformerLens, on a fresh copy of the weights."""
-        if not self.journal or not (self.journal.patches or self.journal.vectors):
-            return None
-        self.unload()
-        try:
-            copy = self.checkpoint.load(str(self.device), self.dtype)
-            return cross_check(self.journal, copy, self.tokenizer.wrapper, str(self.checkpoint.source.folder))
-        except Exception as error:  # TransformerLens does not know every architecture
-            return CrossCheck(hidden_states=0, patches=0, largest_difference=None, agrees=None, reason=one_line(error))
+    def top_tokens_under(self, prompts: Prompts, variants: Sequence[Edits], k: int = 1) -> Ints:
+        """(variants, prompts, k): `top_tokens` under each list of edits, with the work below the edits shared."""
+        own, ragged = self._prompts(prompts), engine.checks.ragged
+        return self.runtime.run(lambda net: engine.predict.top_tokens_under(net, own, k, variants), ragged)
 
-    @property
-    def network(self) -> Network:
-        """The loaded, self-checked model. A load that failed is not tried again."""
-        if self._network is None:
-            try:
-                require_memory(self.name, self.memory_needed, self.device, self.dtype)
-                loaded = self.checkpoint.load(str(self.device), self.dtype)
-                self._network, self.health = checked_network(loaded, self.tokenizer)
-            except Exception as error:
-                self._network = error
-        if isinstance(self._network, Exception):
-            raise self._network
-        return self._network
+    def token_logits(self, prompts: Prompts, tokens: Tokens, edits: Edits = (), *, normalise: bool = False) -> Floats:
+        """(prompts, tokens): next-token logits; normalised, log probabilities."""
+        own, ids, ragged = self._prompts(prompts), self._tokens(tokens, prompts), engine.checks.ragged
+        return self.runtime.run(lambda net: engine.predict.token_logits(net, own, ids, edits, normalise), ragged)
 
-    def unload(self) -> None:
-        was_loaded, self._network = self._network is not None, None
-        vars(self).pop("_embedding_table", None)
-        if was_loaded:
-            gc.collect()
-            if self.device.type != "cpu":
-                torch.accelerator.empty_cache()
+    def generate(self, prompts: Prompts, steps: int, edits: Edits = ()) -> Ints:
+        """(prompts, steps): greedy continuations. The edits last through every step."""
+        own = self._prompts(prompts)
+        return self.runtime.run(lambda net: engine.predict.generate(net, own, steps, edits), engine.checks.generation)
 
-    def describe(self) -> ModelInfo:
-        return ModelInfo(
-            name=self.name,
-            revision=self.checkpoint.source.commit,
-            weights_sha256=self.checkpoint.weights_sha256,
-            architecture=type(self.checkpoint.skeleton).__name__,
-            parameters=self.checkpoint.skeleton.num_parameters(),
-            layers=self.layers,
-            dtype=str(self.dtype).removeprefix("torch."),
-            device=str(self.device),
-            start_token=self.tokenizer.start_text,
-            health=self.health,
+    def gradients(
+        self,
+        prompts: Prompts,
+        tokens: Tokens,
+        components: Sequence[Component],
+        metric: Callable[[Tensor], Tensor] = leading_difference,
+        edits: Edits = (),
+    ) -> engine.gradients.Gradients:
+        """Of `metric`, which takes the (prompts, tokens) logits to one number for each prompt."""
+        own, ids, parts = self._prompts(prompts), self._tokens(tokens, prompts), self._components(components)
+        take = engine.gradients.gradients
+        return self.runtime.run(lambda net: take(net, own, ids, parts, metric, edits), touching=parts)
+
+    def patch(
+        self,
+        source: Prompts,
+        target: Prompts,
+        tokens: Tokens,
+        components: Sequence[Component],
+        *,
+        paths_to: Sequence[Component] | None = None,
+        on_word: bool = False,
+        edits: Edits = (),
+    ) -> Patching:
+        """The targets' logits of `tokens`, with one component at a time copied from the sources.
+
+        With `paths_to` this is path patching: the change reaches those components, or the logits if the list is
+        empty, through no other head. With `on_word`, only each target's word is patched.
+        """
+        pairs, ids = (self._prompts(source), self._prompts(target)), self._tokens(tokens, target)
+        parts, ends = self._components(components), None if paths_to is None else self._components(paths_to)
+        plain = ends is None and not on_word
+        result = self.runtime.run(
+            lambda net: engine.patch.patch(net, *pairs, ids, parts, ends, on_word, edits),
+            engine.checks.ragged if plain else engine.checks.paths,
+            touching=[*parts, *(ends or ())],
         )
+        if self.journal and plain and not edits:
+            self.journal.note_patching(*pairs, ids, parts, result)
+        return result
 
-    @cached_property
-    def _embedding_table(self) -> torch.Tensor:
-        stored = self.checkpoint.read_embeddings()
-        if stored is None:
-            stored = self.checkpoint.load("cpu", "auto").get_input_embeddings().weight
-        return stored
+    def ablation(self, components: Sequence[Component]) -> list[Edit]:
+        """Edits that zero the components at every position."""
+        parts = self._components(components)
+        return self.runtime.run(lambda net: engine.edits.ablation(net, parts), touching=parts)
 
-    def _run(self, work: Callable[[Network], T], *needs: checks.Check) -> T:
-        """Do `work` if its checks hold on this model, with smaller batches each time that memory runs out."""
-        for check in needs:
-            if not (finding := self.examine(check)).holds:
-                raise NotApplicable(f'this model fails the check that "{check.__doc__}" ({finding.detail})')
-        while True:
-            try:
-                return work(self.network)
-            except torch.OutOfMemoryError:
-                if not self.network.shrink_batches():
-                    raise
+    def mean_ablation(
+        self, nodes: Sequence[Component] | Mapping[Component, Sequence[int]], reference: Prompts
+    ) -> list[Edit]:
+        """Edits that set components to their means over the reference prompts, position by position.
 
+        A mapping gives the positions for each component. All prompts must have one length, as those of a template do.
+        """
+        own, parts = self._prompts(reference), self._components(nodes)
+        if len(lengths := {len(prompt.ids) for prompt in own}) != 1:
+            raise InputError("the reference prompts must have one length: take the means for each template")
+        length = lengths.pop()
+        positions = dict(nodes) if isinstance(nodes, Mapping) else dict.fromkeys(parts, range(length))
+        if outside := [at for chosen in positions.values() for at in chosen if not -length <= at < length]:
+            raise InputError(f"prompts of {length} tokens have no position {outside[0]}")
+        return self.runtime.run(lambda net: engine.edits.mean_ablation(net, positions, own), touching=parts)
 
-def _needs(components: Sequence[Component]) -> list[checks.Check]:
-    kinds = {Head: checks.head_columns, Mlp: checks.mlp_patching}
-    return [checks.ragged, *(check for kind, check in kinds.items() if any(isinstance(c, kind) for c in components))]
+    def steering(self, layer: int, vectors: Floats) -> list[Edit]:
+        """Edits that add a vector to each prompt's word at `Residual(layer)`: one for all, or a row for each."""
+        self._components([Residual(layer)])
+        needs = [engine.checks.steering] * (layer == 0)
+        return self.runtime.run(lambda net: engine.edits.steering(net, layer, vectors), *needs)
+
+    def edit(self, component: Component, function: Callable[[Tensor], Tensor], *, on_word: bool = False) -> list[Edit]:
+        """Edits that replace the component's (prompts, positions, size) tensor with what `function` returns for it."""
+        parts = self._components([component])
+        return self.runtime.run(lambda net: engine.edits.custom(net, component, function, on_word), touching=parts)
+
+    def _prompts(self, prompts: Prompts) -> list[Prompt]:
+        return arguments.prompts(self.weights, prompts)
+
+    def _tokens(self, tokens: Tokens, prompts: Prompts) -> Ints:
+        return arguments.tokens(self.weights, tokens, len(prompts))
+
+    def _components(self, components: Sequence[Component] | Mapping[Component, Sequence[int]]) -> list[Component]:
+        return arguments.components(self.weights, components) if components else []

@@ -15,7 +15,7 @@ import numpy as np
 
 from holdsup.cache import Cache
 from holdsup.errors import InputError
-from holdsup.experiments import Experiments, hash_files, versions
+from holdsup.experiments import Experiments
 from holdsup.loading import open_model
 from holdsup.options import PAPER, Options
 from holdsup.report.columns import columns_of
@@ -26,6 +26,7 @@ from holdsup.robustness import DEFAULT, Variation, with_repeats
 from holdsup.settings import build_settings, parse_changes
 from holdsup.stimuli import Stimuli
 from holdsup.suite import Settings, Suite
+from holdsup.versions import hash_files, versions
 
 if TYPE_CHECKING:
     from holdsup.model import Model

@@ -1,11 +1,11 @@
-"""Grouping prompts into batches of one length, behind a shared prefix."""
+"""Grouping prompts into batches of one length, behind a prefix that runs once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import torch
+import numpy as np
 from torch import Tensor
 
 from holdsup.bars import progress
@@ -13,16 +13,30 @@ from holdsup.engine import forward
 from holdsup.engine.network import Network, Shortcut
 from holdsup.engine.prefix import PrefixCache
 from holdsup.engine.sites import Site
-from holdsup.errors import NotApplicable
+from holdsup.engine.transfer import upload
+from holdsup.errors import InputError, NotApplicable
 from holdsup.models.tokenizer import Prompt
 
 
 @dataclass(frozen=True)
 class Batch:
     rows: list[int]  # which of the prompts these are
-    ids: Tensor  # their tokens after the prefix
+    start: int  # the position of the first of `ids`; those before it are in `prefix`
+    ids: Tensor
     on_word: Tensor  # like `ids`: true at the word's own tokens
     prefix: PrefixCache | None
+
+    @property
+    def positions(self) -> slice:
+        return slice(self.start, self.start + self.ids.shape[1])
+
+    def word_mask(self, activation: Tensor) -> Tensor:
+        """`on_word`, ready to select from an activation, which may be on another GPU."""
+        return self.on_word[..., None].to(activation.device)
+
+    def repeat(self, copies: int) -> "Batch":
+        ids, on_word = self.ids.repeat(copies, 1), self.on_word.repeat(copies, 1)
+        return Batch(self.rows * copies, self.start, ids, on_word, self.prefix)
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,9 @@ class Edit:
 
     site: Site
     apply: Callable[[Tensor, Batch], Tensor]
+    whole: bool = False  # it must see all of a prompt's positions at once
+    prompts: int | None = None  # how many it was made for, if that matters
+    length: int | None = None  # likewise their length
 
 
 def hooks_of(edits: Sequence[Edit], batch: Batch) -> forward.Hooks:
@@ -41,53 +58,85 @@ def _apply(edit: Edit, batch: Batch, activation: Tensor) -> Tensor:
     return edit.apply(activation, batch)
 
 
-def shared_prefix(
-    net: Network, prompts: Sequence[Prompt], edits: Sequence[Edit] = (), through: int | None = None
-) -> PrefixCache | None:
-    """Run the tokens that all prompts share before any word begins, as deep as block `through`."""
-    if Shortcut.PREFIX not in net.shortcuts or max(len(p.ids) for p in prompts) > net.longest_prefixed:
-        return None
+def require_fit(prompts: Sequence[Prompt], edits: Sequence[Edit]) -> None:
+    if not prompts:
+        raise NotApplicable("no prompts are left to run")
+    for edit in edits:
+        if edit.prompts not in (None, len(prompts)):
+            raise InputError(f"the steering has {edit.prompts} vectors for {len(prompts)} prompts: give one each")
+        if edit.length and any(len(prompt.ids) != edit.length for prompt in prompts):
+            raise InputError(f"the means are for prompts of {edit.length} tokens: take them for each template")
+
+
+def may_split(net: Network, longest: int, edits: Sequence[Edit]) -> bool:
+    """Whether a prompt's first tokens may run apart from the rest."""
+    return Shortcut.PREFIX in net.shortcuts and longest <= net.longest_prefixed and not any(e.whole for e in edits)
+
+
+def shared_length(net: Network, prompts: Sequence[Prompt], edits: Sequence[Edit] = (), to_come: int = 0) -> int:
+    """How many tokens all prompts share before any word begins."""
+    if not may_split(net, max(len(p.ids) for p in prompts) + to_come, edits):
+        return 0
     first, last = min(p.ids for p in prompts), max(p.ids for p in prompts)
     limit = min(min(p.span.start, len(p.ids) - 1) for p in prompts)
-    length = next((i for i in range(limit) if first[i] != last[i]), limit)
+    return next((i for i in range(limit) if first[i] != last[i]), limit)
+
+
+def run_prefix(
+    net: Network,
+    prompts: Sequence[Prompt],
+    rows: list[int],
+    length: int,
+    edits: Sequence[Edit] = (),
+    through: int | None = None,
+) -> PrefixCache | None:
+    """Run the rows' first `length` tokens, as deep as block `through`."""
     if not length:
         return None
-    cache = PrefixCache()
-    batch = gather(net, [Prompt(first[:length], range(0))], [0], None)
+    cache, batch = PrefixCache(), gather(net, prompts, rows, None, stop=length)
     through = net.layers - 1 if through is None else through
     forward.visit(net, batch.ids, hooks_of(edits, batch), through=through, prefix=cache)
-    cache.frozen = True
-    return cache
+    return cache.freeze()
 
 
-def group_rows(net: Network, prompts: Sequence[Prompt], prefix: PrefixCache | None) -> list[list[int]]:
-    by_length = defaultdict(list)
+def group_rows(
+    net: Network, prompts: Sequence[Prompt], shared: int, to_come: int = 0, by_word: bool = False
+) -> list[list[int]]:
+    """Rows of one length, as many as fit in a batch. With `by_word`, their words also start at one position."""
+    alike = defaultdict(list)
     for row, prompt in enumerate(prompts):
-        by_length[len(prompt.ids)].append(row)
+        alike[len(prompt.ids) + to_come, prompt.span.start * by_word].append(row)
     groups = []
-    for length, rows in sorted(by_length.items()):
-        size = net.rows_per_batch(length - _length(prefix), length)
-        groups += [rows[start : start + size] for start in range(0, len(rows), size)]
+    for (length, _), rows in sorted(alike.items()):
+        count = -(-len(rows) // net.rows_per_batch(length - shared, length))
+        groups += [part.tolist() for part in np.array_split(rows, count)]  # even, so that no batch is a stub
     return groups
 
 
-def gather(net: Network, prompts: Sequence[Prompt], rows: list[int], prefix: PrefixCache | None) -> Batch:
-    chosen = [prompts[row] for row in rows]
-    positions = range(_length(prefix), len(chosen[0].ids))
-    ids = torch.tensor([prompt.ids[positions.start :] for prompt in chosen], device=net.device)
-    on_word = torch.tensor([[i in prompt.span for i in positions] for prompt in chosen], device=net.device)
-    return Batch(rows, ids, on_word, prefix)
+def gather(
+    net: Network, prompts: Sequence[Prompt], rows: list[int], prefix: PrefixCache | None, stop: int | None = None
+) -> Batch:
+    start = 0 if prefix is None else int(prefix.get_seq_length())
+    ids = np.array([prompts[row].ids[start:stop] for row in rows])
+    spans = np.array([(prompts[row].span.start, prompts[row].span.stop) for row in rows])
+    positions = start + np.arange(ids.shape[1])
+    on_word = (spans[:, :1] <= positions) & (positions < spans[:, 1:])
+    return Batch(rows, start, upload(ids, net.device), upload(on_word, net.device), prefix)
 
 
 def batches(
-    net: Network, prompts: Sequence[Prompt], label: str, edits: Sequence[Edit] = (), through: int | None = None
+    net: Network,
+    prompts: Sequence[Prompt],
+    label: str,
+    edits: Sequence[Edit] = (),
+    through: int | None = None,
+    *,
+    whole: bool = False,
+    to_come: int = 0,
 ) -> Iterator[Batch]:
-    if not prompts:
-        raise NotApplicable(f"no prompts are left for {label}")
-    prefix = shared_prefix(net, prompts, edits, through)
-    for rows in progress(group_rows(net, prompts, prefix), label):
+    """With `whole` nothing is left to a prefix. `to_come` leaves room for that many more tokens in each row."""
+    require_fit(prompts, edits)
+    length = 0 if whole else shared_length(net, prompts, edits, to_come)
+    prefix = run_prefix(net, prompts, [0], length, edits, through)
+    for rows in progress(group_rows(net, prompts, length, to_come), label):
         yield gather(net, prompts, rows, prefix)
-
-
-def _length(prefix: PrefixCache | None) -> int:
-    return 0 if prefix is None else int(prefix.get_seq_length())

@@ -6,25 +6,25 @@ relies on it. Each returns an error, as a share of the largest value compared.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from holdsup.arrays import Floats
-from holdsup.engine import edits, forward, heads, read
+from holdsup.engine import edits, forward, heads, predict, read
 from holdsup.engine.batches import Edit, gather, hooks_of
-from holdsup.engine.generate import generate
 from holdsup.engine.network import Network
 from holdsup.engine.patch import patch
 from holdsup.engine.prefix import PrefixCache
 from holdsup.engine.sites import Site
+from holdsup.engine.transfer import to_numpy
 from holdsup.errors import NotApplicable, is_machine_fault, one_line
-from holdsup.models.anatomy import Head, Mlp, weight_of
+from holdsup.models.anatomy import weight_of
+from holdsup.models.components import Head, Key, Mlp, Query, Value
+from holdsup.models.hardware import TOLERANCE
 from holdsup.models.tokenizer import SLOT, Prompt, Tokenizer
-
-# A wrong reading errs by about as much as the values themselves.
-TOLERANCE = {torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 6e-2}
 
 Pair = tuple[Prompt, Prompt]  # they differ in their word's one token
 Check = Callable[[Network, Pair], float]
@@ -72,7 +72,7 @@ def ragged(net: Network, pair: Pair) -> float:
     prompts = [*pair, replace(pair[1], ids=pair[1].ids[:-1])]
     tokens = np.tile(np.arange(64), (len(prompts), 1))
     return relative_error(
-        read.token_logits(net, prompts, tokens), np.array([_own_logits(net, p)[:64] for p in prompts])
+        predict.token_logits(net, prompts, tokens), np.array([_own_logits(net, p)[:64] for p in prompts])
     )
 
 
@@ -83,9 +83,9 @@ def lens(net: Network, pair: Pair) -> float:
 
 def steering(net: Network, pair: Pair) -> float:
     """steering by E[b] - E[a] reproduces prompt b, and by zero changes nothing"""
-    a, b = (read.to_numpy(net.model.get_input_embeddings().weight[prompt.word_ids[0]]) for prompt in pair)
+    a, b = (to_numpy(net.model.get_input_embeddings().weight[prompt.word_ids[0]]) for prompt in pair)
     last = [replace(pair[0], ids=pair[0].ids[: pair[0].span.stop])] * 2
-    found = read.token_logits(
+    found = predict.token_logits(
         net, last, np.tile(np.arange(64), (2, 1)), edits.steering(net, 0, np.array([0 * a, b - a]))
     )
     return relative_error(found, np.array([_own_logits(net, replace(p, ids=p.ids[: p.span.stop]))[:64] for p in pair]))
@@ -96,14 +96,15 @@ def head_columns(net: Network, pair: Pair) -> float:
     head, tokens = _some_head(net), np.arange(64)[None]
     for other in net.anatomy.heads[:: net.anatomy.heads_per_layer]:
         net.anatomy.columns(other)  # raises if some layer has no attention
-    ablated = read.token_logits(net, pair[:1], tokens, edits.ablation(net, [head]))[0]
-    columns = weight_of(net.anatomy.projection(head.layer))[:, net.anatomy.columns(head)]
-    original = columns.clone()
+    ablated = predict.token_logits(net, pair[:1], tokens, edits.ablation(net, [head]))[0]
+    projection = net.anatomy.projection(head.layer)
+    original = projection.get_parameter("weight")
     try:
-        columns.zero_()
+        projection.weight = torch.nn.Parameter(original.clone(), False)  # the original may be in training
+        weight_of(projection)[:, net.anatomy.columns(head)] = 0
         return relative_error(ablated, _own_logits(net, pair[0])[:64])
     finally:
-        columns.copy_(original)
+        projection.weight = original
 
 
 def mlp_patching(net: Network, pair: Pair) -> float:
@@ -111,7 +112,33 @@ def mlp_patching(net: Network, pair: Pair) -> float:
     for layer in range(net.layers):
         net.anatomy.mlp(layer)
     result = patch(net, pair, pair, np.tile(np.arange(64), (2, 1)), [Mlp(net.layers - 1)])
-    return relative_error(result.patched[0], result.corrupt)
+    return relative_error(result.patched[0], result.target)
+
+
+def head_inputs(net: Network, pair: Pair) -> float:
+    """a head that is given another run's queries, keys and values gives that run's z"""
+    for layer in range(net.layers):
+        if net.anatomy.input_columns(layer, "key") == net.anatomy.input_columns(layer, "value"):
+            raise NotApplicable(f"layer {layer} uses its keys as values")
+    head, copied = _some_head(net), []
+    for part in (Query(*head), Key(*head), Value(*head)):
+        donor = torch.from_numpy(read.activations(net, pair[:1], part, torch.clone))
+        copied += edits.custom(net, part, partial(_instead, donor), False)
+    found = read.activations(net, pair[1:], head, torch.clone, copied)
+    return relative_error(found, read.activations(net, pair[:1], head, torch.clone))
+
+
+def paths(net: Network, pair: Pair) -> float:
+    """patching at one word, along all paths or only direct ones, equals the plain pass"""
+    last, tokens = net.anatomy.heads[-1], np.tile(np.arange(64), (2, 1))
+    # After the pair's own word, so that each row has a prefix of its own.
+    moved = [replace(prompt, span=range(len(prompt.ids) - 2, len(prompt.ids) - 1)) for prompt in pair]
+
+    def sweep(own: Network, receivers: list[Head] | None) -> Floats:
+        return patch(own, moved, moved[::-1], tokens, [_some_head(net)], receivers, on_word=True).patched
+
+    plain = Network(net.anatomy, frozenset())
+    return max(relative_error(sweep(net, receivers), sweep(plain, receivers)) for receivers in (None, [last]))
 
 
 def parts(net: Network, pair: Pair) -> float:
@@ -133,7 +160,7 @@ def patterns(net: Network, pair: Pair) -> float:
     head, cache = _some_head(net), PrefixCache()
     pattern = read.attention(net, pair[:1], [head])[0, 0]
     forward.visit(net, gather(net, pair, [0], None).ids, (), through=head.layer, prefix=cache)
-    values = read.to_numpy(cache.values_of(head.layer)[0])
+    values = to_numpy(cache.values_of(head.layer)[0])
     own = values[head.head * len(values) // net.anatomy.heads_per_layer]
     z = heads.head_results(net, pair[:1], head).z[0]
     return max(abs(float(pattern.sum()) - 1), relative_error(pattern @ own, z))
@@ -142,7 +169,7 @@ def patterns(net: Network, pair: Pair) -> float:
 def generation(net: Network, pair: Pair) -> float:
     """generation equals an argmax loop"""
     prompt, errors = pair[0], []
-    for token in generate(net, [prompt], 2)[0].tolist():
+    for token in predict.generate(net, [prompt], 3)[0].tolist():
         scores = _own_logits(net, prompt)
         errors.append(float((scores.max() - scores[token]) / np.abs(scores).max()))
         prompt = replace(prompt, ids=(*prompt.ids, token))
@@ -152,10 +179,11 @@ def generation(net: Network, pair: Pair) -> float:
 def no_trace(net: Network, pair: Pair) -> float:
     """an intervention leaves nothing behind"""
     before = _own_logits(net, pair[0])
-    read.top_tokens(net, pair, 1, [Edit(Site("residual", 0), lambda residual, _: -residual)])
+    predict.top_tokens(net, pair, 1, [Edit(Site("residual", 0), lambda residual, _: -residual)])
     return relative_error(_own_logits(net, pair[0]), before)
 
 
+# Without `head_inputs`, which sound models can fail and most suites do not need.
 ALL: tuple[Check, ...] = (
     causal,
     ragged,
@@ -163,11 +191,16 @@ ALL: tuple[Check, ...] = (
     steering,
     head_columns,
     mlp_patching,
+    paths,
     parts,
     patterns,
     generation,
     no_trace,
 )
+
+
+def _instead(values: Tensor, _: Tensor) -> Tensor:
+    return values
 
 
 def _some_head(net: Network) -> Head:
@@ -176,7 +209,7 @@ def _some_head(net: Network) -> Head:
 
 def _own_logits(net: Network, prompt: Prompt) -> Floats:
     """From the model alone, with no code of the engine's in the way."""
-    return read.to_numpy(net.model(torch.tensor([prompt.ids], device=net.device), use_cache=False).logits[0, -1])
+    return to_numpy(net.model(torch.tensor([prompt.ids], device=net.device), use_cache=False).logits[0, -1])
 
 
 def _last_residual(net: Network, prompt: Prompt, block: int, changes: list[Edit] | None = None) -> Floats:
@@ -184,4 +217,4 @@ def _last_residual(net: Network, prompt: Prompt, block: int, changes: list[Edit]
     batch = gather(net, [prompt], [0], None)
     hooks = [*hooks_of(changes or [], batch), (Site("residual", block), lambda out: seen.append(out[:, -1].clone()))]
     forward.visit(net, batch.ids, hooks, through=block)
-    return read.to_numpy(seen[0])
+    return to_numpy(seen[0])

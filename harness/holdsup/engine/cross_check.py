@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from holdsup.arrays import Floats, Ints
-from holdsup.engine.checks import TOLERANCE, relative_error
-from holdsup.engine.patch import Patching
-from holdsup.models.anatomy import Component, Head
+from holdsup.engine.checks import relative_error
+from holdsup.models.components import Component, Head
+from holdsup.models.hardware import TOLERANCE
 from holdsup.models.tokenizer import Prompt
+from holdsup.patching import Patching
 from holdsup.report.format import CrossCheck
 
 _LEADERS, _PAIRS, _WORDS = 3, 4, 4
@@ -27,7 +28,7 @@ class Journal:
     def note_patching(
         self, clean: list[Prompt], corrupt: list[Prompt], tokens: Ints, components: list[Component], result: Patching
     ) -> None:
-        order = np.argsort(-np.abs(result.patched - result.corrupt).mean((1, 2)))
+        order = np.argsort(-np.abs(result.patched - result.target).mean((1, 2)))
         leaders = [(head, i) for i in order if isinstance(head := components[i], Head)][:_LEADERS]
         for row in range(min(_PAIRS, len(clean)) if leaders else 0):
             self.patches.append(
@@ -40,11 +41,12 @@ class Journal:
 
 
 @torch.no_grad()
-def cross_check(journal: Journal, model: Any, tokenizer: Any, name: str) -> CrossCheck:
+def cross_check(journal: Journal, model: Any, tokenizer: Any) -> CrossCheck:
     """`model` must be a copy that nothing else will use, because TransformerLens changes it in place."""
     from transformer_lens.model_bridge import TransformerBridge
 
     device, dtype = model.device, model.dtype
+    name = model.config.name_or_path
     model.set_attn_implementation("eager")
     bridge = TransformerBridge.boot_transformers(name, hf_model=model, tokenizer=tokenizer, device=device, dtype=dtype)
 

@@ -1,17 +1,22 @@
 """The standard interventions."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from holdsup.arrays import Floats
+from holdsup.engine import read
 from holdsup.engine.batches import Batch, Edit
 from holdsup.engine.network import Network
-from holdsup.engine.sites import Site, locate
-from holdsup.models.anatomy import Component
+from holdsup.engine.sites import locate
+from holdsup.engine.transfer import upload
+from holdsup.errors import InputError
+from holdsup.models.components import Component, Residual
+from holdsup.models.tokenizer import Prompt
 
 
 def ablation(net: Network, components: Iterable[Component]) -> list[Edit]:
@@ -23,23 +28,58 @@ def ablation(net: Network, components: Iterable[Component]) -> list[Edit]:
     return [Edit(site, partial(_zero, chosen)) for site, chosen in columns.items()]
 
 
+def mean_ablation(net: Network, nodes: Mapping[Component, Sequence[int]], reference: Sequence[Prompt]) -> list[Edit]:
+    """Set each component, at its positions, to its mean there over the reference prompts."""
+    places = {component: locate(net.anatomy, component) for component in nodes}
+    means = read.position_means(net, reference, list({site: None for site, _ in places.values()}))
+    masks = {site: np.zeros(mean.shape, bool) for site, mean in means.items()}
+    for component, (site, columns) in places.items():
+        masks[site][list(nodes[component]), columns] = True
+    length = len(reference[0].ids)
+    return [
+        Edit(site, partial(_fill, upload(masks[site], mean.device), mean), length=length)
+        for site, mean in means.items()
+    ]
+
+
 def steering(net: Network, layer: int, vectors: Floats) -> list[Edit]:
-    """Add one row of `vectors` to each prompt's word. At layer 0 they are in the embedding table's units."""
-    pushes = torch.as_tensor(vectors, dtype=torch.float32, device=net.device)
-    if layer:
-        return [Edit(Site("residual", layer - 1), partial(_add, pushes))]
-    return [Edit(Site("embedding"), partial(_add, pushes * _embedding_scale(net)))]
+    """Add a row of `vectors` to each prompt's word, or one vector to all. Layer 0 has the embedding table's units."""
+    pushes = upload(np.asarray(vectors, np.float32), net.device)
+    width = net.width if layer else net.model.get_input_embeddings().weight.shape[1]
+    if pushes.ndim not in (1, 2) or pushes.shape[-1] != width:
+        raise InputError(f"steering needs a vector of {width}, or one for each prompt, not {tuple(pushes.shape)}")
+    add = partial(_add, pushes if layer else pushes * _embedding_scale(net))
+    return [Edit(locate(net.anatomy, Residual(layer))[0], add, prompts=len(pushes) if pushes.ndim == 2 else None)]
+
+
+def custom(net: Network, component: Component, function: Callable[[Tensor], Tensor], on_word: bool) -> list[Edit]:
+    site, columns = locate(net.anatomy, component)
+
+    def apply(activation: Tensor, batch: Batch) -> Tensor:
+        changed, before = activation.clone(), activation[..., columns]
+        if (after := function(before.clone())) is None:
+            raise InputError("an edit's function must return the new activation")
+        after = torch.as_tensor(after).to(before)
+        changed[..., columns] = torch.where(batch.word_mask(before), after, before) if on_word else after
+        return changed
+
+    return [Edit(site, apply, whole=True)]
 
 
 def _zero(columns: list[slice], activation: Tensor, _: Batch) -> Tensor:
     zeroed = activation.clone()
     for own in columns:
-        zeroed[..., own] = 0
+        zeroed[..., own].zero_()
     return zeroed
 
 
+def _fill(mask: Tensor, means: Tensor, activation: Tensor, batch: Batch) -> Tensor:
+    return torch.where(mask[batch.positions], means[batch.positions].to(activation.dtype), activation)
+
+
 def _add(pushes: Tensor, activation: Tensor, batch: Batch) -> Tensor:
-    return (activation + batch.on_word[..., None] * pushes[batch.rows, None]).to(activation.dtype)
+    own = pushes[upload(batch.rows, pushes.device), None] if pushes.ndim == 2 else pushes
+    return (activation + batch.word_mask(activation) * own.to(activation.device)).to(activation.dtype)
 
 
 def _embedding_scale(net: Network) -> Tensor:

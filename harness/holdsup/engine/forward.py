@@ -3,7 +3,7 @@
 The model builds its own masks, positions, final norm and softcap, so no architecture is written again here.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -24,10 +24,26 @@ _VOCABULARY_CHUNK = 8192
 
 @dataclass(frozen=True)
 class Resume:
-    """Permission to start at block `layer`, whose input is already known."""
+    """Permission to start at block `layer`, whose input is already known, the hooks below it included."""
 
     layer: int
     residual: Tensor
+
+
+class Recording:
+    """Hooks that keep the activations at some sites, and what it takes to start again at some layers."""
+
+    def __init__(self, layers: Iterable[int], sites: Iterable[Site] = ()) -> None:
+        self.seen: dict[Site, Tensor] = {}
+        wanted = {*sites, *(Site("residual", layer - 1) for layer in layers if layer)}
+        self.hooks: Hooks = [(site, partial(_keep, self.seen, site)) for site in wanted]
+
+    def resume(self, layer: int, copies: int = 1) -> Resume | None:
+        return Resume(layer, self.seen[Site("residual", layer - 1)].repeat(copies, 1, 1)) if layer else None
+
+
+def _keep(seen: dict[Site, Tensor], site: Site, activation: Tensor) -> None:
+    seen[site] = activation.clone()  # some blocks go on to change it in place
 
 
 class _Finished(Exception):
@@ -47,7 +63,7 @@ def logits(
     head = net.model.get_output_embeddings()
     narrow = Shortcut.UNEMBED in net.shortcuts
     with _forward_replaced(head, partial(_unembed_last, head, tokens) if narrow else partial(_unembed, head)):
-        last: Tensor = _call(net, ids, hooks, prefix, resume).logits[:, -1].float()
+        last: Tensor = _call(net, ids, hooks, prefix, resume).logits[:, -1].to(net.device, torch.float32)
     return last if narrow or tokens is None else last.gather(1, tokens)
 
 
@@ -73,15 +89,17 @@ def visit(
         return
 
 
-@torch.inference_mode()
 def _call(net: Network, ids: Tensor, hooks: Hooks, prefix: PrefixCache | None, resume: Resume | None) -> Any:
-    with ExitStack() as stack:
+    if prefix is None and Shortcut.PREFIX in net.shortcuts:
+        prefix = PrefixCache().freeze()  # with no cache, transformers waits for the device to look for packed rows
+    with torch.inference_mode(not torch.is_grad_enabled()), ExitStack() as stack:
         if resume and Shortcut.REPLAY in net.shortcuts:
+            hooks = [(site, hook) for site, hook in hooks if site.layer >= resume.layer]
             output = (resume.residual, None) if net.tuple_blocks else resume.residual
             for block in net.anatomy.blocks[: resume.layer]:
                 stack.enter_context(_forward_replaced(block, lambda *_, **__: output))
         for site, hook in hooks:
-            stack.enter_context(attach(net.anatomy, site, hook))
+            stack.enter_context(attach(net.anatomy, site, hook, len(ids)))
         if any(site.kind == "pattern" for site, _ in hooks):
             stack.enter_context(_eager_attention(net.model))
         if Shortcut.ONEDNN in net.shortcuts:
@@ -93,7 +111,7 @@ def _call(net: Network, ids: Tensor, hooks: Hooks, prefix: PrefixCache | None, r
 
 def _unembed(head: nn.Linear, hidden: Tensor) -> Tensor:
     # In chunks, so that a half-precision table is never held whole in float32.
-    hidden = hidden.float().contiguous()
+    hidden = hidden.to(head.weight.device, torch.float32).contiguous()
     scores = torch.cat([linear(hidden, rows.float()) for rows in head.weight.split(_VOCABULARY_CHUNK)], -1)
     return scores if head.bias is None else scores + head.bias
 
@@ -102,7 +120,8 @@ def _unembed_last(head: nn.Linear, tokens: Tensor | None, hidden: Tensor) -> Ten
     last = hidden[:, -1:]
     if tokens is None:
         return _unembed(head, last)
-    scores = last.float() @ head.weight[tokens].float().mT
+    tokens = tokens.to(head.weight.device)
+    scores = last.to(tokens.device, torch.float32) @ head.weight[tokens].float().mT
     return scores if head.bias is None else scores + head.bias[tokens][:, None]
 
 

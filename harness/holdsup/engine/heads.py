@@ -15,11 +15,12 @@ from torch import Tensor, nn
 
 from holdsup.arrays import Floats
 from holdsup.engine import forward
-from holdsup.engine.batches import batches
+from holdsup.engine.batches import Batch, batches
 from holdsup.engine.network import Network
-from holdsup.engine.read import to_numpy
 from holdsup.engine.sites import Site
-from holdsup.models.anatomy import Head, weight_of
+from holdsup.engine.transfer import collect, to_numpy, upload
+from holdsup.models.anatomy import weight_of
+from holdsup.models.components import Head
 from holdsup.models.tokenizer import Prompt
 
 
@@ -46,39 +47,47 @@ class LayerWeights:
 def head_results(net: Network, prompts: Sequence[Prompt], head: Head) -> HeadResults:
     columns = net.anatomy.columns(head)
     after = _norms_around_attention(net, head.layer)[1]
-    gain = _gain(net, after)
+    gain = _gain(net, head.layer, after)
     weights = weight_of(net.anatomy.projection(head.layer))[:, columns].T * gain
-    z, scale = np.empty((len(prompts), len(weights)), np.float32), np.ones((len(prompts), 1), np.float32)
     seen: dict[str, Tensor] = {}
 
     def measure_scale(_: nn.Module, args: tuple[Tensor], output: Tensor) -> None:
         seen["scale"] = output[:, -1].float().norm(dim=1) / (args[0][:, -1] * gain).norm(dim=1)
 
-    hooks = [(Site("z", head.layer), lambda all_heads: seen.update(z=all_heads[:, -1, columns]))]
+    def z_and_scale(batch: Batch) -> Tensor:
+        hooks = [(Site("z", head.layer), lambda all_heads: seen.update(z=all_heads[:, -1, columns].float()))]
+        forward.visit(net, batch.ids, hooks, through=head.layer, prefix=batch.prefix)
+        return torch.column_stack([seen["z"], seen["scale"] if after else torch.ones_like(seen["z"][:, 0])])
+
     with after.register_forward_hook(measure_scale) if after else ExitStack():
-        for batch in batches(net, prompts, "head results", through=head.layer):
-            forward.visit(net, batch.ids, hooks, through=head.layer, prefix=batch.prefix)
-            z[batch.rows] = to_numpy(seen["z"])
-            if after:
-                scale[batch.rows, 0] = to_numpy(seen["scale"])
-    return HeadResults(z, scale, to_numpy(weights))
+        parts = ((b.rows, z_and_scale(b)) for b in batches(net, prompts, "head results", through=head.layer))
+        found = collect((len(prompts), len(weights) + 1), parts)
+    return HeadResults(found[:, :-1].copy(), found[:, -1:].copy(), to_numpy(weights))
 
 
 def layer_weights(net: Network, layer: int) -> LayerWeights:
-    before, after = (_gain(net, norm) for norm in _norms_around_attention(net, layer))
+    before, after = (_gain(net, layer, norm) for norm in _norms_around_attention(net, layer))
     heads = net.anatomy.heads_per_layer
     output = (weight_of(net.anatomy.projection(layer)).T * after).unflatten(0, (heads, -1))
-    inputs = [(w * before).unflatten(0, (-1, output.shape[1])) for w in net.anatomy.query_key_value(layer)]
-    query, key, value = (to_numpy(w.repeat_interleave(heads // len(w), dim=0)) for w in inputs)
-    return LayerWeights(query, key, value, to_numpy(output), heads // len(inputs[1]))
+    inputs = [net.anatomy.input_columns(layer, kind) for kind in ("query", "key", "value")]
+    query, key, value = (
+        to_numpy(torch.stack([weight_of(m)[own] for own in by_head]) * before) for m, by_head in inputs
+    )
+    return LayerWeights(query, key, value, to_numpy(output), inputs[1][1].count(inputs[1][1][0]))
 
 
 def lens(net: Network, vectors: Floats) -> Floats:
     """(vectors, vocabulary): each vector through the model's own final norm, unembedding and softcap."""
-    residual = torch.as_tensor(vectors, dtype=net.model.dtype, device=net.device)[:, None]
-    ids = torch.zeros(len(vectors), 1, dtype=torch.long, device=net.device)
-    hooks = [(Site("residual", net.layers - 1), lambda _: residual)]
-    return to_numpy(forward.logits(net, ids, hooks, resume=forward.Resume(net.layers, residual)))
+
+    def logits(rows: slice) -> Tensor:
+        residual = upload(np.asarray(vectors[rows], np.float32), net.device).to(net.model.dtype)[:, None]
+        ids = torch.zeros(len(residual), 1, dtype=torch.long, device=net.device)
+        hooks = [(Site("residual", net.layers - 1), lambda _: residual)]
+        return forward.logits(net, ids, hooks, resume=forward.Resume(net.layers, residual))
+
+    size = net.rows_per_batch(1, 1)
+    parts = ((rows := slice(i, i + size), logits(rows)) for i in range(0, len(vectors), size))
+    return collect((len(vectors), len(net.model.get_output_embeddings().weight)), parts)
 
 
 def _norms_around_attention(net: Network, layer: int) -> tuple[nn.Module | None, nn.Module | None]:
@@ -101,9 +110,9 @@ def _norms_around_attention(net: Network, layer: int) -> tuple[nn.Module | None,
     return before, after
 
 
-def _gain(net: Network, norm: nn.Module | None) -> Tensor:
+def _gain(net: Network, layer: int, norm: nn.Module | None) -> Tensor:
     """By behaviour, since Gemma stores its gains minus one. Alternating signs pass any norm unchanged."""
-    signs = (-1.0) ** torch.arange(net.width, device=net.device)
+    signs = (-1.0) ** torch.arange(net.width, device=next(net.anatomy.blocks[layer].parameters()).device)
     if norm is None:
         return signs.abs()
     probe = signs.to(net.model.dtype)

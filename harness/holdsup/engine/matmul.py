@@ -15,8 +15,8 @@ def has_onednn(weight: torch.Tensor) -> bool:
 
 
 def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
-    """`functional.linear`, without gradients."""
-    if has_onednn(weight):
+    """`functional.linear`. The oneDNN operator has no gradient."""
+    if has_onednn(weight) and not inputs.requires_grad:
         product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
         return product
     return functional.linear(inputs, weight, bias)

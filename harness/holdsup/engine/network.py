@@ -11,6 +11,10 @@ from transformers.pytorch_utils import Conv1D
 
 from holdsup.engine.matmul import has_onednn, linear
 from holdsup.models.anatomy import Anatomy, weight_of
+from holdsup.models.hardware import free_memory
+
+_CPU_TOKENS = 1024  # larger batches leave the processor's cache, and gain nothing
+_MOST_GPU_TOKENS = 32768
 
 
 class Shortcut(StrEnum):
@@ -36,7 +40,8 @@ class Network:
 
     @property
     def device(self) -> torch.device:
-        device: torch.device = self.model.device
+        """Where the inputs go. Later blocks may be on other GPUs."""
+        device: torch.device = self.model.get_input_embeddings().weight.device
         return device
 
     @property
@@ -74,9 +79,21 @@ class Network:
             return float("inf")
         return int(rope.get("original_max_position_embeddings") or config.max_position_embeddings)
 
+    @cached_property
+    def _most_tokens(self) -> int:
+        """In a batch. On a GPU they may fill half of the memory that the weights leave free."""
+        if self.device.type == "cpu":
+            return _CPU_TOKENS
+        # A block's intermediate values, what a sweep records of each layer, and a row's logits, all in float32.
+        vocabulary = len(self.model.get_output_embeddings().weight)
+        each = 4 * ((32 + 2 * self.layers) * self.width + vocabulary)
+        free = min(map(free_memory, {weight.device for weight in self.model.parameters()}))
+        # A power of two, so that a little more or less free memory changes no batch, and so no rounding.
+        return min(_MOST_GPU_TOKENS, 1 << max(0, (free // 2 // each).bit_length() - 1))
+
     @property
     def _token_budget(self) -> int:
-        return (1024 if self.device.type == "cpu" else 8192) >> self._halvings
+        return self._most_tokens >> self._halvings
 
     def shrink_batches(self) -> bool:
         """Halve the batches from now on. False if they are down to one prompt already."""

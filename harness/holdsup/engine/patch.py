@@ -1,7 +1,7 @@
-"""Exact activation patching: each component's output, at every position, from a clean run into a corrupt one."""
+"""Exact patching of one component at a time, from source runs into targets: along all paths, or only direct ones."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,85 +9,139 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from holdsup.arrays import Floats, Ints
+from holdsup.arrays import Ints
 from holdsup.bars import progress
 from holdsup.engine import forward
-from holdsup.engine.batches import Batch, gather, group_rows, shared_prefix
+from holdsup.engine.batches import (
+    Batch,
+    Edit,
+    gather,
+    group_rows,
+    hooks_of,
+    may_split,
+    require_fit,
+    run_prefix,
+    shared_length,
+)
 from holdsup.engine.network import Network
-from holdsup.engine.read import to_numpy
 from holdsup.engine.sites import Site, locate
-from holdsup.models.anatomy import Component
+from holdsup.engine.transfer import Part, collect, upload
+from holdsup.errors import InputError
+from holdsup.models.components import Component, label
 from holdsup.models.tokenizer import Prompt
+from holdsup.patching import Patching
 
-
-@dataclass(frozen=True)
-class Patching:
-    """Last-position logits of the tokens that were asked for."""
-
-    clean: Floats  # (pairs, tokens)
-    corrupt: Floats  # (pairs, tokens)
-    patched: Floats  # (components, pairs, tokens)
-
-    def gains_and_gaps(self) -> tuple[Floats, Floats]:
-        """In the first token's logit minus the second's: patched minus corrupt, and clean minus corrupt."""
-        clean, corrupt, patched = (x[..., 0] - x[..., 1] for x in (self.clean, self.corrupt, self.patched))
-        return patched - corrupt, clean - corrupt
+Place = tuple[Site, slice]
 
 
 def patch(
-    net: Network, clean: Sequence[Prompt], corrupt: Sequence[Prompt], tokens: Ints, components: Sequence[Component]
+    net: Network,
+    source: Sequence[Prompt],
+    target: Sequence[Prompt],
+    tokens: Ints,
+    components: Sequence[Component],
+    receivers: Sequence[Component] | None = None,
+    on_word: bool = False,
+    edits: Sequence[Edit] = (),
 ) -> Patching:
-    if [len(p.ids) for p in clean] != [len(p.ids) for p in corrupt]:
-        raise ValueError("each clean prompt needs a corrupt one with the same number of tokens")
+    """With `receivers`, a component reaches them, or the logits if there are none, through no other head."""
+    if [len(p.ids) for p in source] != [len(p.ids) for p in target]:
+        raise InputError("each source prompt needs a target with the same number of tokens")
+    require_fit(target, edits)
     places = [locate(net.anatomy, component) for component in components]
+    ends = None if receivers is None else [locate(net.anatomy, receiver) for receiver in receivers]
     at_site = defaultdict(list)
     for index, (site, _) in enumerate(places):
         at_site[site].append(index)
-    residuals = [Site("residual", layer) for layer in {site.layer - 1 for site in at_site if site.layer}]
 
-    baseline = np.empty((2, *tokens.shape), np.float32)
-    patched = np.empty((len(components), *tokens.shape), np.float32)
-    # Both runs agree over the prefix, so patching there changes nothing.
-    prefix = shared_prefix(net, [*clean, *corrupt])
-    for rows in group_rows(net, clean, prefix):
-        wanted = torch.as_tensor(tokens[rows], device=net.device)
-        target = gather(net, corrupt, rows, prefix)
-        baseline[0, rows], donor = _record(net, gather(net, clean, rows, prefix), wanted, list(at_site))
-        baseline[1, rows], inputs = _record(net, target, wanted, residuals)
+    def parts() -> Iterator[Part]:
+        for donor, batch in progress(_pairs(net, source, target, on_word, edits), "pairs"):
+            sweep = _Sweep(net, batch, upload(tokens[batch.rows], net.device), edits, on_word, ends)
+            yield np.s_[-2, batch.rows], sweep.run_source(donor, list(at_site))
+            yield np.s_[-1, batch.rows], sweep.run_target(list(at_site))
+            copies = max(1, net.rows_per_batch(batch.ids.shape[1], batch.positions.stop) // len(batch.rows))
+            steps = [at[i : i + copies] for at in at_site.values() for i in range(0, len(at), copies)]
+            for chosen in progress(steps, "patching"):
+                scores = sweep.run_patched(places[chosen[0]][0], [places[index][1] for index in chosen])
+                yield np.ix_(chosen, batch.rows), scores.unflatten(0, (len(chosen), -1))
 
-        copies = max(1, net.rows_per_batch(target.ids.shape[1], len(clean[rows[0]].ids)) // len(rows))
-        steps = [(site, at[i : i + copies]) for site, at in at_site.items() for i in range(0, len(at), copies)]
-        for site, chosen in progress(steps, "patching"):
-            count = len(chosen)
-            resume = None
-            if site.layer:
-                resume = forward.Resume(site.layer, inputs[Site("residual", site.layer - 1)].repeat(count, 1, 1))
-            hook = partial(_transplant, donor[site], [places[index][1] for index in chosen])
-            scores = forward.logits(
-                net,
-                target.ids.repeat(count, 1),
-                [(site, hook)],
-                prefix=prefix,
-                tokens=wanted.repeat(count, 1),
-                resume=resume,
-            )
-            patched[np.ix_(chosen, rows)] = to_numpy(scores.unflatten(0, (count, len(rows))))
-    return Patching(baseline[0], baseline[1], patched)
+    found = collect((len(components) + 2, *tokens.shape), parts())
+    return Patching([label(component) for component in components], found[-2], found[-1], found[:-2])
 
 
-def _record(net: Network, batch: Batch, tokens: Tensor, sites: list[Site]) -> tuple[Floats, dict[Site, Tensor]]:
-    seen: dict[Site, Tensor] = {}
+def _pairs(
+    net: Network, source: Sequence[Prompt], target: Sequence[Prompt], on_word: bool, edits: Sequence[Edit]
+) -> Iterator[tuple[Batch, Batch]]:
+    """A batch of sources with its targets. A patch can change nothing in the targets' prefix."""
+    shared = shared_length(net, [*source, *target], edits)
+    prefix = run_prefix(net, target, [0], shared, edits)
+    for rows in group_rows(net, target, shared, by_word=on_word):
+        first = target[rows[0]]
+        start = first.span.start if on_word and may_split(net, len(first.ids), edits) else shared
+        own = prefix if start == shared else run_prefix(net, target, rows, start, edits)
+        yield gather(net, source, rows, prefix), gather(net, target, rows, own)
 
-    def keep(site: Site, activation: Tensor) -> None:
-        seen[site] = activation.clone()  # some blocks go on to change it in place
 
-    hooks = [(site, partial(keep, site)) for site in sites]
-    return to_numpy(forward.logits(net, batch.ids, hooks, prefix=batch.prefix, tokens=tokens)), seen
+@dataclass
+class _Sweep:
+    """One batch of targets. A patched run holds a copy of it for each component."""
+
+    net: Network
+    batch: Batch
+    tokens: Tensor
+    edits: Sequence[Edit]
+    on_word: bool
+    receivers: list[Place] | None
+
+    def run_source(self, batch: Batch, senders: list[Site]) -> Tensor:
+        self.donor = forward.Recording((), senders)
+        return self._logits(batch, self.donor.hooks)
+
+    def run_target(self, senders: list[Site]) -> Tensor:
+        layers = [site.layer for site in (*senders, *dict(self.receivers or ()))]
+        frozen = [] if self.receivers is None else self._heads_from(min(layers, default=0))
+        self.plain = forward.Recording(layers, frozen)
+        self.unpatched = self._logits(self.batch, self.plain.hooks)
+        return self.unpatched
+
+    def run_patched(self, site: Site, columns: list[slice]) -> Tensor:
+        copies = len(columns)
+        batch, resume = self.batch.repeat(copies), self.plain.resume(site.layer, copies)
+        donor = self.donor.seen[site][:, -batch.ids.shape[1] :]
+        mask = self.batch.word_mask(donor) if self.on_word else None
+        send = (site, partial(_transplant, donor, mask, columns))
+        if self.receivers is None:
+            return self._logits(batch, [send], resume)
+
+        # Every head keeps its unpatched output, so that only the residual stream and the MLPs carry the change.
+        frozen = [(z, partial(_repeated, self.plain.seen[z], copies)) for z in self._heads_from(site.layer)]
+        if not self.receivers:
+            return self._logits(batch, [*frozen, send], resume)
+        reached = [(end, own) for end, own in self.receivers if end.order > site.order]
+        if not reached:
+            return self.unpatched.repeat(copies, 1)
+        arrived, layers = forward.Recording((), list(dict(reached))), [end.layer for end, _ in reached]
+        hooks: forward.Hooks = [*hooks_of(self.edits, batch), *arrived.hooks, *frozen, send]
+        forward.visit(self.net, batch.ids, hooks, through=max(layers), prefix=batch.prefix, resume=resume)
+        receive = [(end, partial(_transplant, arrived.seen[end], None, [own])) for end, own in reached]
+        return self._logits(batch, receive, self.plain.resume(min(layers), copies))
+
+    def _heads_from(self, layer: int) -> list[Site]:
+        return [Site("z", later) for later in range(layer, self.net.layers)]
+
+    def _logits(self, batch: Batch, hooks: forward.Hooks, resume: forward.Resume | None = None) -> Tensor:
+        tokens = self.tokens.repeat(len(batch.rows) // len(self.tokens), 1)
+        hooks = [*hooks_of(self.edits, batch), *hooks]
+        return forward.logits(self.net, batch.ids, hooks, prefix=batch.prefix, tokens=tokens, resume=resume)
 
 
-def _transplant(donor: Tensor, columns: list[slice], activation: Tensor) -> Tensor:
-    """The batch is one copy of the pairs for each component; each copy gets its own columns of `donor`."""
-    copies = activation.reshape(len(columns), *donor.shape).clone()
+def _repeated(values: Tensor, copies: int, _: Tensor) -> Tensor:
+    return values.repeat(copies, 1, 1)
+
+
+def _transplant(donor: Tensor, mask: Tensor | None, columns: list[slice], activation: Tensor) -> Tensor:
+    """Each copy of the batch gets its own columns of `donor`, at the positions in `mask` or else at all."""
+    copies: Tensor = activation.unflatten(0, (len(columns), -1)).clone()
     for copy, own in zip(copies, columns, strict=True):
-        copy[..., own] = donor[..., own]
-    return copies.view_as(activation)
+        copy[..., own] = donor[..., own] if mask is None else torch.where(mask, donor[..., own], copy[..., own])
+    return copies.flatten(0, 1)

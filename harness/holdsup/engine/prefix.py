@@ -1,4 +1,4 @@
-"""Keys and values for the tokens that every prompt starts with."""
+"""Keys and values for tokens that need to run only once."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from transformers import DynamicCache
 
 
 class PrefixCache(DynamicCache):
-    """Filled by one pass over one row. Once frozen it stores nothing, so it serves any batch, again and again.
+    """Filled by one pass. Once frozen it stores nothing, so it serves any number of copies of its rows.
 
     Given no config, it keeps every key even in sliding-window layers; their masks do the windowing.
     """
@@ -19,8 +19,22 @@ class PrefixCache(DynamicCache):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         if not self.frozen:
             return super().update(key_states, value_states, layer_idx, *args, **kwargs)
+        if not self.layers:
+            return key_states, value_states
         stored: Any = self.layers[layer_idx]
         return _after(stored.keys, key_states), _after(stored.values, value_states)
+
+    def freeze(self) -> "PrefixCache":
+        self.frozen = True
+        return self
+
+    def growing(self, rows: int) -> "PrefixCache":
+        """A copy of this one row for each of `rows`, which goes on storing."""
+        copy = PrefixCache()
+        layers: list[Any] = self.layers
+        for index, stored in enumerate(layers):
+            copy.update(stored.keys.expand(rows, -1, -1, -1), stored.values.expand(rows, -1, -1, -1), index)
+        return copy
 
     def values_of(self, layer: int) -> torch.Tensor:
         """(rows, key/value heads, positions, head size)"""
@@ -30,4 +44,5 @@ class PrefixCache(DynamicCache):
 
 
 def _after(prefix: torch.Tensor, new: torch.Tensor) -> torch.Tensor:
-    return torch.cat([prefix.expand(len(new), -1, -1, -1), new], dim=-2)
+    copies = new.unflatten(0, (-1, len(prefix)))
+    return torch.cat([prefix.expand(len(copies), *prefix.shape), copies], dim=-2).flatten(0, 1)

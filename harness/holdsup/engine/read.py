@@ -1,84 +1,106 @@
 """Reading from a run. Each batch is reduced at once, so memory grows only with the answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from holdsup.arrays import Floats, Ints
+from holdsup.arrays import Floats
 from holdsup.engine import forward
 from holdsup.engine.batches import Batch, Edit, batches, hooks_of
 from holdsup.engine.network import Network
-from holdsup.engine.sites import Site
-from holdsup.errors import NotApplicable
-from holdsup.models.anatomy import Head
+from holdsup.engine.sites import Site, locate
+from holdsup.engine.transfer import Part, collect
+from holdsup.errors import InputError, NotApplicable
+from holdsup.models.components import Component, Head
 from holdsup.models.tokenizer import Prompt
 
-
-def to_numpy(values: Tensor) -> Floats:
-    """Every float leaves the engine through here: ranks and comparisons would turn NaN into a finding."""
-    if not values.isfinite().all():
-        raise FloatingPointError("the model gave NaN or infinite values; if it ran in float16, try float32")
-    return values.float().cpu().numpy()
+Reduce = Callable[[Site, Batch, Tensor], Tensor]
 
 
-def top_ids(scores: Tensor, k: int) -> Ints:
-    best = scores.topk(k)  # NaN sorts first
-    to_numpy(best.values)
-    return best.indices.cpu().numpy()
+def reduced(
+    net: Network,
+    prompts: Sequence[Prompt],
+    sites: Sequence[Site],
+    reduce: Reduce,
+    edits: Sequence[Edit] = (),
+    whole: bool = False,
+) -> Iterator[tuple[Batch, dict[Site, Tensor]]]:
+    """Each batch, with what `reduce` leaves of its activation at each site."""
+    through = max(site.layer for site in sites)
+
+    def keep(found: dict[Site, Tensor], site: Site, batch: Batch, activation: Tensor) -> None:
+        found[site] = reduce(site, batch, activation)
+
+    for batch in batches(net, prompts, "reading", edits, through, whole=whole):
+        found: dict[Site, Tensor] = {}
+        hooks: forward.Hooks = [(site, partial(keep, found, site, batch)) for site in set(sites)]
+        forward.visit(net, batch.ids, [*hooks_of(edits, batch), *hooks], through=through, prefix=batch.prefix)
+        yield batch, found
 
 
 def word_vectors(net: Network, prompts: Sequence[Prompt], blocks: Sequence[int]) -> Floats:
     """(blocks, prompts, width): each block's output, averaged over the word's own tokens."""
-    found: dict[int, Tensor] = {}
-
-    def pool(block: int, batch: Batch, residual: Tensor) -> None:
-        weights = batch.on_word[..., None]
-        found[block] = (residual.float() * weights).sum(1) / weights.sum(1)
-
-    vectors = np.empty((len(blocks), len(prompts), net.width), np.float32)
-    for batch in batches(net, prompts, "word vectors", through=max(blocks)):
-        hooks = [(Site("residual", block), partial(pool, block, batch)) for block in blocks]
-        forward.visit(net, batch.ids, hooks, through=max(blocks), prefix=batch.prefix)
-        vectors[:, batch.rows] = to_numpy(torch.stack([found[block] for block in blocks]))
-    return vectors
+    sites = [Site("residual", block) for block in blocks]
+    found = reduced(net, prompts, sites, lambda _, batch, residual: _on_word(batch, residual))
+    parts = (((i, batch.rows), own[site]) for batch, own in found for i, site in enumerate(sites))
+    return collect((len(blocks), len(prompts), net.width), parts)
 
 
-def top_tokens(net: Network, prompts: Sequence[Prompt], k: int, edits: Sequence[Edit] = ()) -> Ints:
-    """(prompts, k): the likeliest next tokens, best first."""
-    best = np.empty((len(prompts), k), np.int64)
-    for batch in batches(net, prompts, "next tokens", edits):
-        scores = forward.logits(net, batch.ids, hooks_of(edits, batch), prefix=batch.prefix)
-        best[batch.rows] = top_ids(scores, k)
-    return best
+def activations(
+    net: Network,
+    prompts: Sequence[Prompt],
+    component: Component,
+    function: Callable[[Tensor], Tensor] | None,
+    edits: Sequence[Edit] = (),
+) -> Floats:
+    """(prompts, ...): the mean over the word's own tokens, or what `function` makes of each whole prompt's."""
+    site, columns = locate(net.anatomy, component)
+
+    def reduce(_: Site, batch: Batch, activation: Tensor) -> Tensor:
+        own = activation[..., columns]
+        return function(own.to(torch.float32, copy=True)) if function else _on_word(batch, own)
+
+    found = reduced(net, prompts, [site], reduce, edits, whole=function is not None)
+    first = next(found)
+    shape = np.shape(first[1][site])[1:]
+
+    def parts() -> Iterator[Part]:
+        for batch, own in chain([first], found):
+            if not isinstance(own[site], Tensor) or own[site].shape != (len(batch.rows), *shape):
+                raise InputError("the function must return a tensor with a row for each prompt, all of one shape")
+            yield batch.rows, own[site]
+
+    return collect((len(prompts), *shape), parts())
 
 
-def token_logits(net: Network, prompts: Sequence[Prompt], tokens: Ints, edits: Sequence[Edit] = ()) -> Floats:
-    """The next-token logits of `tokens`, which has a row for each prompt."""
-    found = np.empty(tokens.shape, np.float32)
-    for batch in batches(net, prompts, "logits", edits):
-        wanted = torch.as_tensor(tokens[batch.rows], device=net.device)
-        hooks = hooks_of(edits, batch)
-        found[batch.rows] = to_numpy(forward.logits(net, batch.ids, hooks, prefix=batch.prefix, tokens=wanted))
-    return found
+def position_means(net: Network, prompts: Sequence[Prompt], sites: Sequence[Site]) -> dict[Site, Tensor]:
+    """(positions, width) for each site, over prompts of one length."""
+    sums: dict[Site, Tensor] = {}
+    for _, found in reduced(net, prompts, sites, lambda _, __, x: x.sum(0, dtype=torch.float32), whole=True):
+        sums = {site: total + sums.get(site, 0) for site, total in found.items()}
+    return {site: total / len(prompts) for site, total in sums.items()}
 
 
-def attention(net: Network, prompts: Sequence[Prompt], heads: Sequence[Head]) -> Floats:
+def attention(net: Network, prompts: Sequence[Prompt], heads: Sequence[Head], edits: Sequence[Edit] = ()) -> Floats:
     """(heads, prompts, positions): where the last token looks. Shorter prompts end in zeros."""
-    layers = sorted({head.layer for head in heads})
-    found: dict[int, Tensor] = {}
 
-    def keep(layer: int, pattern: Tensor | None) -> None:
+    def last_row(site: Site, _: Batch, pattern: Tensor | None) -> Tensor:
         if pattern is None:
-            raise NotApplicable(f"layer {layer} of this architecture gives no attention weights")
-        found[layer] = pattern[:, :, -1]
+            raise NotApplicable(f"layer {site.layer} of this architecture gives no attention weights")
+        return pattern[:, :, -1].to(net.device, copy=True)
 
-    patterns = np.zeros((len(heads), len(prompts), max(len(p.ids) for p in prompts)), np.float32)
-    hooks = [(Site("pattern", layer), partial(keep, layer)) for layer in layers]
-    for batch in batches(net, prompts, "attention", through=layers[-1]):
-        forward.visit(net, batch.ids, hooks, through=layers[-1], prefix=batch.prefix)
-        last = to_numpy(torch.stack([found[layer][:, head] for layer, head in heads]))
-        patterns[:, batch.rows, : last.shape[-1]] = last
-    return patterns
+    def parts() -> Iterator[Part]:
+        for batch, found in reduced(net, prompts, [Site("pattern", head.layer) for head in heads], last_row, edits):
+            rows = torch.stack([found[Site("pattern", layer)][:, head] for layer, head in heads])
+            yield np.s_[:, batch.rows, : rows.shape[-1]], rows
+
+    return collect((len(heads), len(prompts), max((len(p.ids) for p in prompts), default=0)), parts())
+
+
+def _on_word(batch: Batch, activation: Tensor) -> Tensor:
+    weights = batch.word_mask(activation)
+    return (activation.float() * weights).sum(1) / weights.sum(1)

@@ -6,11 +6,13 @@ import numpy as np
 import torch
 
 from holdsup.arrays import Floats
-from holdsup.engine import checks, heads, read
+from holdsup.engine import checks, heads, predict, read
 from holdsup.engine.network import Network, Shortcut
 from holdsup.engine.patch import patch
+from holdsup.engine.transfer import to_numpy
 from holdsup.errors import NotApplicable
-from holdsup.models.anatomy import Anatomy, Head
+from holdsup.models.anatomy import Anatomy
+from holdsup.models.components import Head
 from holdsup.models.tokenizer import SLOT, Tokenizer
 from holdsup.report.format import Health
 
@@ -52,19 +54,19 @@ def _sample(net: Network, pair: checks.Pair, has_heads: bool) -> list[Floats]:
     tokens = np.array([prompt.ids[-4:] for prompt in pair])
     vectors = list(read.word_vectors(net, pair, [0, middle]))
     if not has_heads:
-        return [*vectors, read.token_logits(net, pair, tokens), heads.lens(net, vectors[1])]
+        return [*vectors, predict.token_logits(net, pair, tokens), heads.lens(net, vectors[1])]
     result = patch(net, pair, pair[::-1], tokens, [Head(middle, 0), net.anatomy.heads[-1]])
-    return [*vectors, result.clean, result.patched]
+    return [*vectors, result.source, result.patched]
 
 
 def _noise_floor(net: Network, pair: checks.Pair) -> float:
     """Several heads, so that the patched runs are batched otherwise than the run that they are compared with."""
     some_heads = [head for head in net.anatomy.heads if head.layer == net.layers // 2][:4]
     result = patch(net, pair, pair, np.tile(np.arange(64), (2, 1)), some_heads)
-    return float(np.abs(result.patched - result.corrupt).max())
+    return float(np.abs(result.patched - result.target).max())
 
 
 def _loss(net: Network, tokenizer: Tokenizer) -> float:
     ids = torch.tensor(tokenizer.fill(_FIXED_TEXT, ["bed"])[0].ids, device=net.device)
     logits = net.model(ids[None], use_cache=False).logits[0, :-1].float()
-    return round(float(read.to_numpy(torch.nn.functional.cross_entropy(logits, ids[1:]))), 4)
+    return round(float(to_numpy(torch.nn.functional.cross_entropy(logits, ids[1:]))), 4)

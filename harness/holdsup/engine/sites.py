@@ -1,42 +1,66 @@
 """The places in a model where an activation can be read or replaced."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, get_args
 
 from torch import Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
-from holdsup.models.anatomy import Anatomy, Component, Head
+from holdsup.models.anatomy import Anatomy
+from holdsup.models.components import Component, Head, HeadInput, Key, Mlp, Query, Residual, Value
 
 Hook = Callable[[Tensor], Tensor | None]
+Kind = Literal["embedding", "query", "key", "value", "pattern", "z", "mlp", "residual"]  # in the order of a pass
+
+_INPUTS: dict[type, Kind] = {Query: "query", Key: "key", Value: "value"}
 
 
 class Site(NamedTuple):
     """Each is (prompts, positions, width), but for "pattern": (prompts, heads, queries, keys)."""
 
-    kind: Literal["embedding", "pattern", "z", "mlp", "residual"]
+    kind: Kind
     layer: int = 0
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.layer, get_args(Kind).index(self.kind)
 
 
 def locate(anatomy: Anatomy, component: Component) -> tuple[Site, slice]:
-    """The site where a component's output passes, and its columns there."""
-    if isinstance(component, Head):
-        return Site("z", component.layer), anatomy.columns(component)
-    return Site("mlp", component.layer), slice(None)
+    """The site where a component passes, and its columns there."""
+    match component:
+        case Head():
+            return Site("z", component.layer), anatomy.columns(component)
+        case HeadInput(layer, head):
+            kind = _INPUTS[type(component)]
+            return Site(kind, layer), anatomy.input_columns(layer, kind)[1][head]
+        case Mlp(layer):
+            return Site("mlp", layer), slice(None)
+        case Residual(layer):
+            return Site("residual", layer - 1) if layer else Site("embedding"), slice(None)
 
 
-def attach(anatomy: Anatomy, site: Site, hook: Hook) -> RemovableHandle:
+def attach(anatomy: Anatomy, site: Site, hook: Hook, rows: int) -> RemovableHandle:
     match site.kind:
         case "embedding":
             return _on_output(anatomy.model.get_input_embeddings(), hook)
+        case "query" | "key" | "value":
+            return _on_output(anatomy.input_source(site.layer, site.kind), hook)
         case "pattern":
             return _on_output(anatomy.attention(site.layer), hook, index=1)
         case "z":
             return anatomy.projection(site.layer).register_forward_pre_hook(lambda _, args: hook(args[0]))
         case "mlp":
-            return _on_output(anatomy.mlp(site.layer), hook)
+            return _on_output(anatomy.mlp(site.layer), partial(_by_row, hook, rows))
         case "residual":
             return _on_output(anatomy.blocks[site.layer], hook)
+
+
+def _by_row(hook: Hook, rows: int, output: Tensor) -> Tensor | None:
+    """OPT's MLP sees all prompts' positions in one list."""
+    changed = hook(output.reshape(rows, -1, output.shape[-1]))
+    return None if changed is None else changed.reshape(output.shape)
 
 
 def _on_output(module: nn.Module, hook: Hook, index: int = 0) -> RemovableHandle:

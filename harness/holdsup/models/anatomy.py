@@ -1,29 +1,18 @@
 """Where a causal language model keeps its blocks, heads and MLPs."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from holdsup.errors import NotApplicable
+from holdsup.models.components import Head
 
 _ATTENTION = ("self_attn", "attn", "attention", "self_attention")
 _PROJECTION = ("o_proj", "c_proj", "dense", "out_proj")
 _MLP = ("mlp", "feed_forward", "fc2")
-
-
-class Head(NamedTuple):
-    layer: int
-    head: int
-
-
-class Mlp(NamedTuple):
-    layer: int
-
-
-Component = Head | Mlp
 
 
 def weight_of(linear: nn.Module) -> torch.Tensor:
@@ -59,18 +48,28 @@ class Anatomy:
         """The attention's output projection. Its input is every head's z, side by side."""
         return _child(self.attention(layer), _PROJECTION, f"attention output projection in layer {layer}")
 
-    def query_key_value(self, layer: int) -> list[torch.Tensor]:
-        """The attention's three input weights, each (its heads times head size, width)."""
-        attention, size = self.attention(layer), weight_of(self.projection(layer)).shape[1]
+    def input_columns(self, layer: int, kind: str) -> tuple[nn.Module, list[slice]]:
+        """The linear layer that makes the "query", "key" or "value", and each head's columns of its output."""
+        attention, heads = self.attention(layer), self.heads_per_layer
+        part, size = ("query", "key", "value").index(kind), weight_of(self.projection(layer)).shape[1] // heads
+        what, first, step = f"{kind} weights in layer {layer}", 0, size
         if getattr(attention, "k_proj", None) is not None:
             # Some of Gemma 4's layers use their keys as values.
-            names = (("q_proj",), ("k_proj",), ("v_proj", "k_proj"))
-            return [weight_of(_child(attention, name, f"query weights in layer {layer}")) for name in names]
-        if self.model.config.model_type == "gpt_neox":  # fused head by head
-            fused = weight_of(_child(attention, ("query_key_value",), "fused weights"))
-            return [part.flatten(0, 1) for part in fused.unflatten(0, (self.heads_per_layer, 3, -1)).unbind(1)]
-        fused = weight_of(_child(attention, ("c_attn", "qkv_proj"), f"key weights in layer {layer}"))
-        return [fused[:size], *fused[size:].chunk(2)]
+            module = _child(attention, (("q_proj",), ("k_proj",), ("v_proj", "k_proj"))[part], what)
+            count = len(weight_of(module)) // size
+        elif self.model.config.model_type == "gpt_neox":  # fused head by head
+            module, count, first, step = _child(attention, ("query_key_value",), what), heads, part * size, 3 * size
+        else:
+            module = _child(attention, ("c_attn", "qkv_proj"), what)
+            shared = (len(weight_of(module)) // size - heads) // 2
+            count, first = (shared, (heads + (part - 1) * shared) * size) if part else (heads, 0)
+        starts = (first + head * count // heads * step for head in range(heads))
+        return module, [slice(start, start + size) for start in starts]
+
+    def input_source(self, layer: int, kind: str) -> nn.Module:
+        """That linear layer, or OLMo 2's norm after it, which is over all heads and would mix them."""
+        linear, norm = self.input_columns(layer, kind)[0], getattr(self.attention(layer), f"{kind[0]}_norm", None)
+        return norm if norm is not None and self.model.config.model_type.startswith("olmo") else linear
 
     def mlp(self, layer: int) -> nn.Module:
         return _child(self.blocks[layer], _MLP, f"MLP in layer {layer}")

@@ -1,149 +1,146 @@
-"""A checkpoint on disk: what can be known, and refused, without loading its weights."""
+"""A checkpoint on disk: what can be known, and refused, without loading its weights.
 
-import hashlib
+transformers is imported only where it is needed, so that a cached run or a look at the embeddings does without it.
+"""
+
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from safetensors import safe_open
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
-from transformers.models.auto import modeling_auto
+import numpy as np
 
-from holdsup.errors import InputError, one_line
+from holdsup.cache import Cache
+from holdsup.errors import InputError, is_machine_fault, one_line
+from holdsup.models import files
 from holdsup.models.sources import find
 from holdsup.models.tokenizer import Tokenizer
+from holdsup.models.weights import Facts
+from holdsup.versions import code_version
+
+if TYPE_CHECKING:
+    import torch
 
 # Otherwise transformers asks a bot to open a pull request on any repository with only .bin weights.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
-_OTHER_TASK = re.compile(r"For(?!CausalLM|ConditionalGeneration)[A-Z]")
-
 
 class Checkpoint:
-    """Opening one reads only its config and tokenizer. `skeleton` fetches and vets the weights."""
+    """Opening one only finds it. `vet_settings` reads its config and tokenizer; `facts` fetches and vets the rest."""
 
-    def __init__(self, name: str, *, seed: int = 0, trust_remote_code: bool = False) -> None:
-        self.name, self.trusted = name, trust_remote_code
+    def __init__(
+        self, name: str, *, seed: int = 0, trust_remote_code: bool = False, cache: Cache | None = None
+    ) -> None:
+        self.name, self._cache = name, cache or Cache(False)
         self.source = find(name, seed)
+        self.revision = self.source.commit
+        self.released_as = self.source.hub_id if self.source.on_main else None
         self._location = self.source.hub_id or str(self.source.folder)
-        self._options: dict[str, Any] = {
-            "revision": self.source.commit or "main",
-            "trust_remote_code": trust_remote_code,
-        }
-        with self._reading("config"):
-            self.config: Any = AutoConfig.from_pretrained(self._location, **self._options)
-        self._refuse_unsupported()
+        self._options: dict[str, Any] = {"revision": self.revision or "main", "trust_remote_code": trust_remote_code}
+
+    def vet_settings(self) -> None:
+        if not self._remembered:
+            self._config, self._wrapper, self.tokenizer  # noqa: B018 - each refuses what it cannot use
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
         with self._reading("tokenizer"):
-            wrapper = AutoTokenizer.from_pretrained(self._location, **self._options)
-            self.tokenizer = Tokenizer(wrapper, self.source.folder / "tokenizer.json")
+            start = files.stated_start_token(self.source.folder)
+            return Tokenizer(lambda: self._wrapper, self.source.folder / "tokenizer.json", start)
 
     @cached_property
-    def skeleton(self) -> Any:
-        """The model's modules with no weights in them."""
-        skeleton = self.load("meta", "auto")
-        rows = skeleton.get_input_embeddings().weight.shape[0]
-        if self.tokenizer.start >= rows:
-            raise InputError(f"{self.name} has another model's tokenizer: save its own beside the weights")
-        return skeleton
-
-    def load(self, device: str, dtype: torch.dtype | str) -> Any:
-        with self._reading("weights"):
-            loaded: Any = AutoModelForCausalLM.from_pretrained(
-                self._location,
-                device_map=device,
-                dtype=dtype,
-                output_loading_info=True,
-                ignore_mismatched_sizes=True,  # so that they are listed, and refused below by name
-                **self._options,
-            )
-        model, found = loaded
-        # transformers fills these with random values, which would then be measured as findings.
-        absent = sorted({*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])})
-        if absent:
-            more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
-            raise InputError(
-                f"{self.name} is missing the tensor {absent[0]}{more}, or has it in another shape: "
-                "download or save the checkpoint again"
-            )
-        return model.eval().requires_grad_(False)
-
-    @cached_property
-    def weight_files(self) -> list[Path]:
-        """The files that transformers loads, in its order of preference."""
-        self.skeleton  # noqa: B018 - downloads them
-        folder = self.source.folder
-        for name in ("model.safetensors", "pytorch_model.bin"):
-            if (folder / name).is_file():
-                return [folder / name]
-            if (index := folder / f"{name}.index.json").is_file():
-                shards = set(json.loads(index.read_bytes())["weight_map"].values())
-                return [folder / shard for shard in sorted(shards)]
-        raise InputError(f"{self.name} has no model.safetensors: write it again with save_pretrained")
+    def facts(self) -> Facts:
+        if self._remembered:
+            return self._remembered
+        self.vet_settings()
+        facts = Facts.of(self.load("meta", "auto"), self.tokenizer)
+        self.tokenizer.require_rows(facts.embedding_rows, self.name)
+        if not files.weight_files(self.source.folder):
+            raise InputError(f"{self.name} has no model.safetensors: write it again with save_pretrained")
+        self._cache.set(self._facts_key(), json.dumps(asdict(facts)).encode())
+        return facts
 
     @cached_property
     def weights_sha256(self) -> str:
-        """The weights file's SHA-256; for shards, the SHA-256 of their hex digests in name order."""
-        digests = [self._sha256(path) for path in self.weight_files]
-        return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+        if not files.weight_files(self.source.folder):
+            self.facts  # noqa: B018 - downloads them
+        return files.weights_sha256(self.source.folder, self._cache)
 
     @cached_property
-    def settings_sha256(self) -> str:
-        """A hash of the small files beside the weights: the config, the tokenizer, and any code."""
-        endings = (".json", ".jinja", ".model", ".py", ".txt")
-        paths = sorted(path for path in self.source.folder.iterdir() if path.suffix in endings and path.is_file())
-        return hashlib.sha256("".join(path.name + self._sha256(path) for path in paths).encode()).hexdigest()
+    def identity(self) -> str:
+        return json.dumps([self.facts.architecture, self._facts_key(), self.released_as])
 
-    def read_embeddings(self) -> torch.Tensor | None:
-        """The embedding table straight from its file, if exactly one stored tensor can be it."""
-        table = self.skeleton.get_input_embeddings().weight
-        name = next(name for name, weight in self.skeleton.named_parameters() if weight is table)
-        # Files and classes often differ in their prefixes ("transformer.", "model.language_model.").
-        ending = name.split(".")[-2:]
-        matches: list[torch.Tensor] = []
-        for path in self.weight_files:
-            if path.suffix == ".safetensors":
-                with safe_open(path, "pt") as stored:
-                    keys = stored.keys()
-                    matches += [stored.get_tensor(key) for key in keys if key.split(".")[-2:] == ending]
-        return matches[0] if [match.shape for match in matches] == [table.shape] else None
+    def place(self, device: str, dtype: str) -> tuple["torch.device", "torch.dtype"]:
+        from holdsup.models import hardware
 
-    def _sha256(self, path: Path) -> str:
-        blob = path.resolve().name
-        if self.source.hub_id and re.fullmatch("[0-9a-f]{64}", blob):
-            return blob  # the hub's cache names large files by their SHA-256
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        chosen = hardware.choose_device(device)
+        return chosen, hardware.choose_dtype(dtype, chosen, self.facts.dtype, self.facts.parameters)
 
-    def _refuse_unsupported(self) -> None:
-        config, kind = self.config, self.config.model_type
-        has_causal_class = kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES or "AutoModelForCausalLM" in getattr(
-            config, "auto_map", {}
-        )
-        encoder = kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
-        saved_as = (config.architectures or [kind])[0]
-        if not has_causal_class or encoder or config.is_encoder_decoder or _OTHER_TASK.search(saved_as):
-            raise InputError(
-                f"{self.name} is not a causal language model (it is a {saved_as}): "
-                "choose a decoder such as openai-community/gpt2"
-            )
-        if getattr(config, "quantization_config", None):
-            raise InputError(f"{self.name} is quantised: use the checkpoint that it was made from")
+    def load(self, device: "torch.device | str", dtype: "torch.dtype | str") -> Any:
+        from holdsup.models import hardware, vetting
+
+        self._config  # noqa: B018 - refuses what is no causal language model
+        placement = {"device_map": "meta"}
+        if device != "meta":
+            placement = hardware.placement(self.name, self.facts.parameters, device, dtype)
+        with self._reading("weights"):
+            return vetting.load_whole(self.name, self._location, dtype=dtype, **placement, **self._options)
+
+    def embedding_table(self) -> np.ndarray:
+        return self._embedding_table
+
+    def release(self) -> None:
+        vars(self).pop("_embedding_table", None)
+
+    @cached_property
+    def _embedding_table(self) -> np.ndarray:
+        with self._reading("weights"):
+            table = files.read_embeddings(self.source.folder)
+        if table is None:
+            table = self.load("cpu", self.facts.dtype).get_input_embeddings().weight.float().numpy()
+        self.tokenizer.require_rows(len(table), self.name)
+        return table
+
+    @cached_property
+    def _config(self) -> Any:
+        from holdsup.models import vetting
+
+        with self._reading("config"):
+            return vetting.load_config(self.name, self._location, **self._options)
+
+    @cached_property
+    def _wrapper(self) -> Any:
+        from holdsup.models import vetting
+
+        with self._reading("tokenizer"):
+            return vetting.load_tokenizer(self._location, **self._options)
+
+    @cached_property
+    def _remembered(self) -> Facts | None:
+        """From an earlier run that vetted these very files."""
+        with self._reading("weights"):
+            there = self._cache.enabled and files.weight_files(self.source.folder)
+            stored = self._cache.get(self._facts_key()) if there else None
+        return Facts(**json.loads(stored)) if stored else None
+
+    def _facts_key(self) -> str:
+        settings, trusted = files.settings_sha256(self.source.folder), self._options["trust_remote_code"]
+        return json.dumps(["facts", code_version(), self.weights_sha256, settings, trusted])
 
     @contextmanager
     def _reading(self, part: str) -> Iterator[None]:
         try:
             yield
-        except (InputError, torch.OutOfMemoryError):
+        except InputError:
             raise
         except Exception as error:  # transformers has no common class for a bad checkpoint
             if "trust_remote_code" in str(error):
                 advice = "needs its own code: read that code, then pass --trust-remote-code"
                 raise InputError(f"{self.name} {advice}") from error
+            if part == "weights" and is_machine_fault(error):
+                raise
             advice = "download or save the checkpoint again"
             raise InputError(f"cannot read the {part} of {self.name} ({one_line(error)}): {advice}") from error

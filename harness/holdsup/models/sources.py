@@ -39,14 +39,16 @@ def find(name: str, seed: int) -> Source:
 
 
 def _build(name: str, seed: int) -> Source:
+    from holdsup.models.tiny import save_tiny
+    from holdsup.models.vetting import quietly
+
     scratch = TemporaryDirectory(prefix="holdsup-")
     folder = Path(scratch.name)
-    if name in _CONTROLS:
-        pkgutil.resolve_name(_CONTROLS[name])(folder, seed)
-    else:
-        from holdsup.models.tiny import save_tiny
-
-        save_tiny(name.removeprefix("tiny:"), folder, seed)
+    with quietly():
+        if name in _CONTROLS:
+            pkgutil.resolve_name(_CONTROLS[name])(folder, seed)
+        else:
+            save_tiny(name.removeprefix("tiny:"), folder, seed)
     return Source(folder, scratch=scratch)
 
 

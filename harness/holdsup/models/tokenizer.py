@@ -1,15 +1,16 @@
 """Text to ids, with exactly one start token and each word's place known."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import tokenizers
+
+from holdsup.errors import InputError
 
 SLOT = "<word>"
 
@@ -27,22 +28,36 @@ class Prompt:
     def word_ids(self) -> tuple[int, ...]:
         return self.ids[self.span.start : self.span.stop]
 
+    def at(self, position: int) -> "Prompt":
+        """The same tokens, with the one at `position` as the word."""
+        first = range(len(self.ids))[position]
+        return Prompt(self.ids, range(first, first + 1))
+
 
 class Tokenizer:
-    def __init__(self, wrapper: Any, saved: Path) -> None:
-        self.wrapper = wrapper
+    def __init__(self, wrap: Callable[[], Any], saved: Path | None = None, start_text: str | None = None) -> None:
+        """`wrap` gives transformers' tokenizer. That is slow to import, so it is called only where it must be."""
+        self._wrap = wrap
+        self.start_text: str = start_text or self.wrapper.bos_token or self.wrapper.eos_token
         # transformers rebuilds parts of the pipeline by class, which can change ids between its releases.
-        self._backend: Any = (
-            tokenizers.Tokenizer.from_file(str(saved)) if saved.is_file() else wrapper.backend_tokenizer
-        )
+        pipeline = saved.read_text("utf-8") if saved and saved.is_file() else self.wrapper.backend_tokenizer.to_str()
+        self._backend: Any = tokenizers.Tokenizer.from_str(pipeline)
         self._backend.no_padding()
         self._backend.no_truncation()
-        if not self._backend.encode("a word", add_special_tokens=False).ids or len(wrapper) < 10:
+        if not self._backend.encode("a word", add_special_tokens=False).ids or self.size < 10:
             raise ValueError("it has no vocabulary")
-        self.start_text: str = wrapper.bos_token or wrapper.eos_token
         if not self.start_text:
             raise ValueError("it has neither a BOS nor an EOS token to start an input with")
-        self.start: int = wrapper.convert_tokens_to_ids(self.start_text)
+        own = self._backend.token_to_id(self.start_text)
+        self.start: int = self.wrapper.convert_tokens_to_ids(self.start_text) if own is None else own
+
+    @property
+    def wrapper(self) -> Any:
+        return self._wrap()
+
+    def require_rows(self, rows: int, model: str) -> None:
+        if self.start >= rows:
+            raise InputError(f"{model} has another model's tokenizer: save its own beside the weights")
 
     @cached_property
     def size(self) -> int:
@@ -50,7 +65,9 @@ class Tokenizer:
 
     def fill(self, template: str, words: Sequence[str]) -> list[Prompt]:
         """`template` with each word in its `<word>` slot. A space before the slot belongs to the word."""
-        before, _, after = template.partition(SLOT)
+        before, slot, after = template.partition(SLOT)
+        if not slot or isinstance(words, str) or not all(words):
+            raise InputError(f"give a template with {SLOT} in it, and a list of words, none of them empty")
         first = len(before.removesuffix(" "))
         encodings = self._backend.encode_batch([before + word + after for word in words], add_special_tokens=False)
         prompts = []
@@ -60,6 +77,19 @@ class Tokenizer:
             own = [i for i, (a, b) in enumerate(encoding.offsets, len(start)) if b > first and a < last]
             prompts.append(Prompt((*start, *encoding.ids), range(own[0], own[-1] + 1)))
         return prompts
+
+    def encode(self, texts: Sequence[str], *, start_token: bool = True) -> list[Prompt]:
+        """Each text, with its last token as its word."""
+        found = [tuple(own.ids) for own in self._backend.encode_batch(list(texts), add_special_tokens=False)]
+        found = [(self.start, *ids) if start_token and ids[:1] != (self.start,) else ids for ids in found]
+        return [Prompt(ids, range(len(ids) - 1, len(ids))) for ids in found]
+
+    def token(self, word: str) -> int:
+        """The id of a word that is one token inside a sentence, after its space."""
+        (ids,) = self.pieces([word.removeprefix(" ")])
+        if len(ids) != 1:
+            raise InputError(f"{word!r} is not one token but {self.text(ids)}: choose another word, or give an id")
+        return ids[0]
 
     def pieces(self, words: Sequence[str], *, leading_space: bool = True) -> list[tuple[int, ...]]:
         """Each word's tokens as they stand inside a sentence, or else at the start of a line."""
@@ -97,6 +127,8 @@ class Tokenizer:
 
     def chat(self, question: str, answer_start: str) -> str | None:
         """The chat template's text with the answer begun, or None if the model has no template that can give one."""
+        import jinja2
+
         if not self.wrapper.chat_template:
             return None
         template = _TODAY.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), self.wrapper.get_chat_template())

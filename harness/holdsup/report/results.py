@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import fields
 from functools import cache
+from pathlib import Path
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -22,6 +23,11 @@ def dump_result(result: Any, compress: bool = True) -> bytes:
     buffer = io.BytesIO()
     (np.savez_compressed if compress else np.savez)(buffer, allow_pickle=False, **entries)
     return buffer.getvalue()
+
+
+def save_result(result: Any, path: str | os.PathLike[str]) -> None:
+    """Write a result, such as a sweep's, for `load_result`."""
+    Path(path).write_bytes(dump_result(result))
 
 
 def load_result(path: str | os.PathLike[str] | io.BytesIO) -> dict[str, Any]:

@@ -1,0 +1,9 @@
+from . import checks as checks
+from . import cross_check as cross_check
+from . import edits as edits
+from . import gradients as gradients
+from . import heads as heads
+from . import patch as patch
+from . import predict as predict
+from . import read as read
+from . import runtime as runtime

@@ -1,0 +1,93 @@
+"""What a model says next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from holdsup.arrays import Floats, Ints
+from holdsup.bars import progress
+from holdsup.engine import forward
+from holdsup.engine.batches import Batch, Edit, batches, hooks_of, may_split, require_fit, run_prefix
+from holdsup.engine.network import Network
+from holdsup.engine.prefix import PrefixCache
+from holdsup.engine.transfer import Part, collect, upload
+from holdsup.models.tokenizer import Prompt
+
+
+def top_tokens(net: Network, prompts: Sequence[Prompt], k: int, edits: Sequence[Edit] = ()) -> Ints:
+    """(prompts, k): the likeliest next tokens, best first."""
+    parts = ((b.rows, _top(_logits(net, b, edits), k)) for b in batches(net, prompts, "next tokens", edits))
+    return collect((len(prompts), k), parts).astype(np.int64)
+
+
+def top_tokens_under(net: Network, prompts: Sequence[Prompt], k: int, variants: Sequence[Sequence[Edit]]) -> Ints:
+    """(variants, prompts, k): under each list of edits in turn. The blocks below a list's first edit run only once."""
+    every = [edit for edits in variants for edit in edits]
+    require_fit(prompts, every)
+    firsts = [min((edit.site.layer for edit in edits), default=net.layers - 1) for edits in variants]
+
+    def parts() -> Iterator[Part]:
+        for plain in batches(net, prompts, "next tokens", whole=any(edit.whole for edit in every)):
+            recording = forward.Recording(firsts)
+            forward.visit(net, plain.ids, recording.hooks, through=max(0, max(firsts) - 1), prefix=plain.prefix)
+            for index, edits in enumerate(progress(variants, "edits")):
+                batch = replace(plain, prefix=run_prefix(net, prompts, [0], plain.start, edits))
+                yield (index, batch.rows), _top(_logits(net, batch, edits, resume=recording.resume(firsts[index])), k)
+
+    return collect((len(variants), len(prompts), k), parts()).astype(np.int64)
+
+
+def token_logits(
+    net: Network, prompts: Sequence[Prompt], tokens: Ints, edits: Sequence[Edit] = (), normalise: bool = False
+) -> Floats:
+    """The next-token logits of `tokens`, which has a row for each prompt; normalised, their log probabilities."""
+
+    def scores(batch: Batch) -> Tensor:
+        wanted = upload(tokens[batch.rows], net.device)
+        if normalise:
+            return _logits(net, batch, edits).log_softmax(1).gather(1, wanted)
+        return _logits(net, batch, edits, tokens=wanted)
+
+    return collect(tokens.shape, ((batch.rows, scores(batch)) for batch in batches(net, prompts, "logits", edits)))
+
+
+def generate(net: Network, prompts: Sequence[Prompt], steps: int, edits: Sequence[Edit] = ()) -> Ints:
+    """(prompts, steps): greedy, whatever the checkpoint's generation config asks for."""
+    require_fit(prompts, edits)
+    keeps_keys = may_split(net, max(len(prompt.ids) for prompt in prompts) + steps, edits)
+
+    def parts() -> Iterator[Part]:
+        for batch in batches(net, prompts, "generating", edits, to_come=steps):
+            if keeps_keys:
+                shared = PrefixCache() if batch.prefix is None else batch.prefix
+                batch = replace(batch, prefix=shared.growing(len(batch.rows)))
+            for step in range(steps):
+                best = _top(_logits(net, batch, edits), 1)
+                yield (batch.rows, step), best[:, 0]
+                ids, on_word = best.nan_to_num().long(), torch.zeros_like(best, dtype=torch.bool)
+                if keeps_keys:
+                    batch = replace(batch, start=batch.positions.stop, ids=ids, on_word=on_word)
+                else:
+                    ids, on_word = torch.hstack([batch.ids, ids]), torch.hstack([batch.on_word, on_word])
+                    batch = replace(batch, ids=ids, on_word=on_word)
+
+    return collect((len(prompts), steps), parts()).astype(np.int64)
+
+
+def _logits(
+    net: Network,
+    batch: Batch,
+    edits: Sequence[Edit],
+    tokens: Tensor | None = None,
+    resume: forward.Resume | None = None,
+) -> Tensor:
+    return forward.logits(net, batch.ids, hooks_of(edits, batch), prefix=batch.prefix, tokens=tokens, resume=resume)
+
+
+def _top(scores: Tensor, k: int) -> Tensor:
+    """Ids as floats, which hold them exactly, so that NaN can stand for the id of a score that is not finite."""
+    best = scores.topk(k)  # NaN sorts first
+    return torch.where(best.values.isfinite(), best.indices.float(), torch.nan)

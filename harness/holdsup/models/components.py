@@ -1,0 +1,53 @@
+"""The parts of a model that can be read, patched or edited. Layers and heads count from 0."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Head(NamedTuple):
+    """An attention head's output, z: its columns at the input of the output projection."""
+
+    layer: int
+    head: int
+
+
+class Mlp(NamedTuple):
+    """A block's MLP's output."""
+
+    layer: int
+
+
+@dataclass(frozen=True)
+class Residual:
+    """The residual stream after `layer` blocks. At 0 it is the token embeddings, without positions."""
+
+    layer: int
+
+
+@dataclass(frozen=True)
+class HeadInput:
+    """As its projection gives it, before any rotation. Heads that share keys and values have the same ones."""
+
+    layer: int
+    head: int
+
+
+class Query(HeadInput):
+    """A head's queries."""
+
+
+class Key(HeadInput):
+    """A head's keys."""
+
+
+class Value(HeadInput):
+    """A head's values."""
+
+
+Component = Head | Mlp | Residual | HeadInput
+
+
+def label(component: Component) -> str:
+    """Such as "head 9.6" or "mlp 3"."""
+    head = f".{component.head}" if isinstance(component, Head | HeadInput) else ""
+    return f"{type(component).__name__.lower()} {component.layer}{head}"

@@ -1,0 +1,82 @@
+"""A checkpoint's files, read without torch or transformers, which take seconds to import."""
+
+import hashlib
+import json
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16
+import numpy as np
+from safetensors import safe_open
+
+from holdsup.cache import Cache
+
+_TABLE = re.compile(r"(^|\.)(embed_tokens|embed_in|wte)\.weight$")
+_SETTINGS = (".json", ".jinja", ".model", ".py", ".txt")
+# A file can change again within one tick of its clock, so a younger one's times do not stand for its content.
+_SETTLED_SECONDS = 3
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files that transformers loads, in its order of preference. Empty unless all are there."""
+    for name in ("model.safetensors", "pytorch_model.bin"):
+        if (folder / name).is_file():
+            return [folder / name]
+        if shards := _json(folder / f"{name}.index.json").get("weight_map"):
+            paths = [folder / shard for shard in sorted(set(shards.values()))]
+            return paths if all(path.is_file() for path in paths) else []
+    return []
+
+
+def weights_sha256(folder: Path, cache: Cache) -> str:
+    """The weights file's SHA-256; for shards, the SHA-256 of their hex digests in name order."""
+    digests = [_sha256(path, cache) for path in weight_files(folder)]
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+def settings_sha256(folder: Path) -> str:
+    """A hash of the small files beside the weights: the config, the tokenizer, and any code."""
+    paths = sorted(path for path in folder.iterdir() if path.suffix in _SETTINGS and path.is_file())
+    return hashlib.sha256("".join(path.name + _sha256(path, Cache(False)) for path in paths).encode()).hexdigest()
+
+
+def stated_start_token(folder: Path) -> str | None:
+    """The BOS token, if the files leave nothing to the tokenizer's class."""
+    config = _json(folder / "tokenizer_config.json")
+    older = {} if "added_tokens_decoder" in config else _json(folder / "special_tokens_map.json")
+    token = {**config, **older}.get("bos_token")
+    token = token.get("content") if isinstance(token, dict) else token
+    return str(token) if token and (folder / "tokenizer.json").is_file() else None
+
+
+def read_embeddings(folder: Path) -> np.ndarray | None:
+    """The embedding table straight from its file, if exactly one stored tensor can be it."""
+    config, matches = _json(folder / "config.json"), []
+    for path in weight_files(folder):
+        if path.suffix == ".safetensors" and "quantization_config" not in config:
+            with safe_open(path, "numpy") as stored:
+                matches += [stored.get_tensor(key) for key in filter(_TABLE.search, stored.keys())]
+    rows = config.get("text_config", config).get("vocab_size")
+    return matches[0] if [len(match) for match in matches] == [rows] else None
+
+
+def _json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def _sha256(path: Path, cache: Cache) -> str:
+    stored = path.resolve()
+    if stored.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", stored.name):
+        return stored.name  # the hub's cache names large files by their SHA-256
+    stat = stored.stat()
+    key = json.dumps(["sha256", str(stored), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+    if known := cache.get(key):
+        return known.decode()
+    settled = time.time() - max(stat.st_mtime, stat.st_ctime) > _SETTLED_SECONDS
+    with stored.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if settled:
+        cache.set(key, digest.encode())
+    return digest

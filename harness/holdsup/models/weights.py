@@ -1,0 +1,80 @@
+"""What a handle needs of a model's weights, whether they are on disk or in memory."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from holdsup.models.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Of weights that have been vetted."""
+
+    architecture: str
+    parameters: int
+    layers: int
+    heads_per_layer: int
+    embedding_rows: int
+    embedding_width: int
+    longest_prompt: int | None  # where positions are learned, and so end
+    dtype: str  # as stored
+    start_token: str
+
+    @classmethod
+    def of(cls, model: Any, tokenizer: Tokenizer) -> "Facts":
+        config = model.config.get_text_config(decoder=True)
+        rows, width = model.get_input_embeddings().weight.shape
+        return cls(
+            architecture=type(model).__name__,
+            parameters=model.num_parameters(),
+            layers=config.num_hidden_layers,
+            heads_per_layer=getattr(config, "num_attention_heads", 0),
+            embedding_rows=rows,
+            embedding_width=width,
+            longest_prompt=None
+            if hasattr(config, "rope_parameters")
+            else getattr(config, "max_position_embeddings", None),
+            dtype=str(model.dtype).removeprefix("torch."),
+            start_token=tokenizer.start_text,
+        )
+
+
+class Weights(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def facts(self) -> Facts: ...
+
+    @property
+    def revision(self) -> str | None: ...
+
+    @property
+    def released_as(self) -> str | None:
+        """The Hugging Face id, if these are the weights on its main branch."""
+
+    @property
+    def weights_sha256(self) -> str: ...
+
+    @property
+    def identity(self) -> str | None:
+        """Equal only where results must be equal. None if that cannot be told, and then nothing is cached."""
+
+    def place(self, device: str, dtype: str) -> tuple["torch.device", "torch.dtype"]:
+        """Where and in what precision to run, given what was asked for."""
+
+    def load(self, device: "torch.device | str", dtype: "torch.dtype | str") -> Any:
+        """A transformers model that nothing else uses."""
+
+    def embedding_table(self) -> np.ndarray: ...
+
+    def release(self) -> None:
+        """Forget what takes memory, and whatever may have changed by the next use."""
