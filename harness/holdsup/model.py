@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -152,9 +152,7 @@ class Model(Handle):
         parts = self._components(components)
         return self.runtime.run(lambda net: engine.edits.ablation(net, parts), touching=parts)
 
-    def mean_ablation(
-        self, nodes: Sequence[Component] | Mapping[Component, Sequence[int]], reference: Prompts
-    ) -> list[Edit]:
+    def mean_ablation(self, nodes: Sequence[Component] | Mapping[Any, Sequence[int]], reference: Prompts) -> list[Edit]:
         """Edits that set components to their means over the reference prompts, position by position.
 
         A mapping gives the positions for each component. All prompts must have one length, as those of a template do.
@@ -185,5 +183,5 @@ class Model(Handle):
     def _tokens(self, tokens: Tokens, prompts: Prompts) -> Ints:
         return arguments.tokens(self.weights, tokens, len(prompts))
 
-    def _components(self, components: Sequence[Component] | Mapping[Component, Sequence[int]]) -> list[Component]:
-        return arguments.components(self.weights, components) if components else []
+    def _components(self, components: Iterable[Component]) -> list[Component]:
+        return arguments.components(self.weights, components)

@@ -1,0 +1,1 @@
+"""Indirect object identification: a circuit in GPT-2 small."""

@@ -1,0 +1,54 @@
+"""The paper's path-patching figures, redrawn from saved results."""
+
+from typing import Any
+
+import numpy as np
+
+from holdsup import Floats
+
+from .heads import top
+
+
+def direct_effects(figure: Any, movers: Any) -> dict[str, Any]:
+    """Fig. 3b. From each head to the logits.
+
+    How far the logit difference falls when this path is patched. Name movers are blue, and negative ones red.
+    """
+    return _grid(figure, movers.effects.mean(-1))
+
+
+def query_effects(figure: Any, inhibitors: Any) -> dict[str, Any]:
+    """Fig. 4b. From each head to the name movers' queries.
+
+    How far the logit difference falls when this path is patched. S-inhibition heads are blue.
+    """
+    return _grid(figure, inhibitors.effects.mean(-1))
+
+
+def backup_effects(figure: Any, movers: Any, backups: Any) -> dict[str, Any]:
+    """Fig. 15. Direct effects before and after the name movers are knocked out.
+
+    The twelve heads with the largest effect of either sign, at either time.
+    """
+    before, after = movers.effects.mean(-1), backups.effects.mean(-1)
+    heads = top(np.maximum(abs(before), abs(after)), 12)
+    data = {"before": [float(before[head]) for head in heads], "after": [float(after[head]) for head in heads]}
+    axes, labels = figure.subplots(), [f"{layer}.{head}" for layer, head in heads]
+    for shift, (name, heights) in zip((-0.2, 0.2), data.items(), strict=True):
+        axes.bar(np.arange(len(heads)) + shift, heights, 0.4, label=name)
+    axes.set_xticks(range(len(heads)), labels, fontsize=8)
+    axes.set(xlabel="layer.head", ylabel="direct effect on the logit difference")
+    axes.legend()
+    return {"layer": [head.layer for head in heads], "head": [head.head for head in heads], **data}
+
+
+def _grid(figure: Any, effects: Floats) -> dict[str, Any]:
+    axes, largest = figure.subplots(), abs(effects).max()
+    figure.colorbar(axes.imshow(effects, cmap="RdBu", vmin=-largest, vmax=largest, aspect="auto"), label="effect")
+    axes.set(xlabel="head", ylabel="layer")
+    axes.locator_params(integer=True)
+    layers, heads = np.indices(effects.shape)
+    return {"layer": layers.ravel(), "head": heads.ravel(), "effect": effects.ravel()}
+
+
+PLOTS = (direct_effects, query_effects, backup_effects)
