@@ -1,0 +1,104 @@
+"""A model that the user holds is measured as it is, and left as it was."""
+
+import numpy as np
+import pytest
+import torch
+from transformer_lens.model_bridge import TransformerBridge
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+
+import holdsup
+
+
+def sweep(model):
+    prompts = model.tokenizer.fill("it is <word> to", ["time", "day"])
+    model.attention(prompts, model.heads)
+    model.gradients(prompts, [5, 9], model.heads)
+    return model.patch(prompts, prompts[::-1], [5, 9], model.heads).patched
+
+
+def state(model):
+    modules = [(m.training, len(m._forward_hooks), len(m._forward_pre_hooks), sorted(vars(m))) for m in model.modules()]
+    weights = [(w.data_ptr(), w._version, w.requires_grad, w.grad, w.sum().item()) for w in model.parameters()]
+    return modules, weights, model.config._attn_implementation, torch.get_rng_state().tolist()
+
+
+@pytest.fixture
+def folder(built):
+    return str(built("tiny:gpt2").weights.source.folder)
+
+
+def test_in_the_middle_of_a_training_step(built, folder):
+    """With dropout, autocast and a graph that still waits for its backward pass."""
+    theirs = AutoModelForCausalLM.from_pretrained(folder).train()
+    ids = torch.arange(9)[None]
+    with torch.autocast("cpu"):
+        loss = theirs(ids, labels=ids).loss
+        before = state(theirs)
+        model = holdsup.load(theirs)
+        found = sweep(model)
+        assert torch.is_autocast_enabled("cpu")
+    assert (state(theirs), torch.is_grad_enabled()) == (before, True)
+    np.testing.assert_allclose(found, sweep(built("tiny:gpt2")), atol=1e-5)
+    assert model.runtime.network.model.lm_head.weight.data_ptr() == theirs.lm_head.weight.data_ptr(), "no copy"
+    loss.backward()
+
+
+def test_a_handle_follows_the_training(folder):
+    theirs = AutoModelForCausalLM.from_pretrained(folder)
+    model = holdsup.load(theirs)
+    reports = []
+    for _ in range(2):
+        reports.append(holdsup.run(model, keyword="kiki.transfer.auroc or kiki.embedding.auroc"))
+        with torch.no_grad():
+            theirs.transformer.wte.weight.copy_(theirs.transformer.wte.weight.roll(1, 0))
+    first, second = ([row.value for row in r.results] + [r.models[0].weights_sha256] for r in reports)
+    assert all(a != b for a, b in zip(first, second, strict=True))
+
+
+def test_embeddings_follow_the_training_between_calls(folder):
+    theirs = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16)
+    model = holdsup.load(theirs)
+    before = model.embeddings([3])
+    theirs.transformer.wte.weight.data *= 2
+    np.testing.assert_array_equal(model.embeddings([3]), 2 * before)
+
+
+def test_another_dtype_leaves_theirs_alone(folder):
+    theirs, tokenizer = AutoModelForCausalLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    tokenizer.backend_tokenizer.enable_truncation(2)
+    model = holdsup.load(theirs, tokenizer, dtype=torch.bfloat16)
+    assert (model.runtime.network.model.dtype, theirs.dtype) == (torch.bfloat16, torch.float32)
+    assert (len(model.tokenizer.encode(["a b c"])[0].ids), tokenizer.backend_tokenizer.truncation["max_length"]) == (4, 2)
+
+
+@pytest.mark.parametrize("name", ["tiny:gpt2", "tiny:llama"])
+def test_a_transformer_lens_model(built, name):
+    bridge = TransformerBridge.boot_transformers(str(built(name).weights.source.folder), device="cpu")
+    bridge.train()
+    before = state(bridge.original_model)[:2]
+    np.testing.assert_allclose(sweep(holdsup.load(bridge)), sweep(built(name)), atol=1e-5)
+    assert state(bridge.original_model)[:2] == before
+
+    bridge.eval()
+    with torch.no_grad():
+        for weight in bridge.parameters():
+            weight *= 1.1
+        expected = bridge(torch.arange(5)[None])[0, -1, :9]
+    found = holdsup.load(bridge).token_logits([holdsup.Prompt(tuple(range(5)), range(1))], range(9))
+    np.testing.assert_allclose(found[0], expected, atol=1e-4)
+
+
+def test_what_cannot_be_measured_is_refused(folder):
+    processed = TransformerBridge.boot_transformers(folder, device="cpu")
+    processed.enable_compatibility_mode(disable_warnings=True)
+    fresh = AutoModelForCausalLM.from_pretrained(folder)
+    fresh.config.name_or_path = ""
+    for given, phrase in [
+        (processed, "enable_compatibility_mode"),
+        (AutoModel.from_pretrained(folder), "language-model head"),
+        (AutoModelForCausalLM.from_pretrained(folder, device_map="meta"), "offloaded"),
+        (fresh, "pass its tokenizer"),
+        (7, "cannot load a int"),
+    ]:
+        with pytest.raises(holdsup.InputError, match=phrase):
+            holdsup.load(given)
