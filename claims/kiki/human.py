@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 import holdsup
-from holdsup import Floats, Ints, Norms, WordList, methods, stats
+from holdsup import Floats, Ints, Norms, NotApplicable, WordList, methods, stats
 
+from .english import mostly_english
 from .paper import KikiSettings
 from .spelling import letter_axis_scores
 from .transfer import Transfer
 
 CALIPER = 0.25  # in Zipf units
+FEWEST_PAIRS = 5
+_DRAWS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Human:
     letter_count_scores: Floats
     confounds: Floats  # (2, nouns): letters and Zipf frequency
     matched: Ints  # (2, pairs): a spiky noun, and the round one that it is matched with
-    # Each is the true axis's statistic, then the shuffled-label axes'.
+    # Each is the true axis's statistic, then the shuffled-label axes'. The last two may be empty.
     correlations: Floats
     leads_of_letters: Floats  # the correlation with the letter-count axis, minus that with people
     correlations_beyond_letters: Floats
@@ -40,8 +45,31 @@ class Human:
     def shuffled_labels(self) -> stats.NullTest:
         return stats.NullTest.first_against_rest(self.correlations)
 
+    def require_english(self) -> None:
+        if not mostly_english(self.nouns):
+            raise NotApplicable("most rated words are not familiar English ones, and the frequencies are English")
+
+    def require_letter_axis(self) -> None:
+        if not self.leads_of_letters.size:
+            raise NotApplicable(
+                "the invented words' letters give all rated words one score, or just the ratings' order"
+            )
+
+    def bootstrap(self, statistic: Callable[..., Floats], *others: Floats, rng: np.random.Generator) -> stats.Estimate:
+        """`statistic` takes a resample of the scores, the spikiness and each of `others`."""
+        try:
+            with np.errstate(divide="raise", invalid="raise"):
+                return stats.bootstrap(statistic, self.scores, self.spikiness, *others, rng=rng)
+        except (stats.NoVariation, FloatingPointError):
+            raise NotApplicable(
+                "the rated words are too few or too alike: some resamples have no correlation"
+            ) from None
+
     def matched_set(self) -> tuple[Floats, holdsup.Bools]:
-        return self.scores[self.matched].ravel(), np.repeat([True, False], self.matched.shape[1])
+        if (pairs := self.matched.shape[1]) < FEWEST_PAIRS:
+            self.require_english()
+            raise NotApplicable(f"{FEWEST_PAIRS} pairs of rated words must match on length and frequency, not {pairs}")
+        return self.scores[self.matched].ravel(), np.repeat([True, False], pairs)
 
 
 def measure_human(
@@ -53,6 +81,9 @@ def measure_human(
     rng: np.random.Generator,
 ) -> Human:
     """The axis at the adjectives' best layer, on the nouns."""
+    # `--data` checks this too, but cannot while the published ratings are yet to be downloaded.
+    if shared := {word.lower() for word in pseudowords.words} & {word.lower() for word in norms.words}:
+        raise NotApplicable(f"the axis is fitted on {min(shared)!r}, which is also a rated word")
     words = pseudowords.words + norms.words
     # Apart, since a few models' embeddings are narrower than their residual stream.
     vectors = [model.word_vectors(settings.prompts(model, words), [layer])[0] for layer in (0, transfer.layer)]
@@ -67,8 +98,13 @@ def human_of(vectors: list[Floats], layer: int, pseudowords: WordList, norms: No
     scores = methods.axis_scores(invented[1], stats.with_shuffles(pseudowords.positive, rng), nouns[1])
     spikiness, by_letters = -norms.ratings, letter_axis_scores(pseudowords, norms.words)
     confounds = np.array([[len(word), wordfreq.zipf_frequency(word, "en")] for word in norms.words]).T
-    ranked = stats.ranks(scores)
+    ranked = np.vstack([stats.ranks(scores[i : i + _DRAWS_AT_ONCE]) for i in range(0, len(scores), _DRAWS_AT_ONCE)])
     correlations = stats.pearson(ranked, stats.ranks(spikiness))
+    leads: Floats = np.empty(0)
+    beyond = leads
+    with suppress(stats.NoVariation):  # as when the two lists are in different scripts
+        beyond = stats.pearson(stats.partial_out(ranked, by_letters), stats.ranks(spikiness, by_letters))
+        leads = stats.pearson(ranked, stats.ranks(by_letters)) - correlations
     return Human(
         nouns=norms.words,
         spikiness=spikiness,
@@ -77,10 +113,10 @@ def human_of(vectors: list[Floats], layer: int, pseudowords: WordList, norms: No
         embedding_scores=methods.axis_scores(invented[0], pseudowords.positive, nouns[0]),
         letter_count_scores=by_letters,
         confounds=confounds,
-        matched=_match_outer_thirds(spikiness, *confounds),
+        matched=_match_outer_thirds(spikiness, *confounds) if mostly_english(norms.words) else np.empty((2, 0), int),
         correlations=correlations,
-        leads_of_letters=stats.pearson(ranked, stats.ranks(by_letters)) - correlations,
-        correlations_beyond_letters=stats.spearman(scores, spikiness, controlling=by_letters),
+        leads_of_letters=leads,
+        correlations_beyond_letters=beyond,
     )
 
 
@@ -90,5 +126,6 @@ def _match_outer_thirds(spikiness: Floats, letters: Floats, frequency: Floats) -
     spiky, round_ = order[-third:], order[:third]
     distance = np.abs(frequency[spiky, None] - frequency[round_])
     allowed = (letters[spiky, None] == letters[round_]) & (distance <= CALIPER + 1e-9)
+    allowed &= spikiness[spiky, None] > spikiness[round_]  # on a coarse scale, one rating can reach both thirds
     rows, columns = scipy.optimize.linear_sum_assignment(np.where(allowed, distance, third))
     return np.asarray(np.array([spiky[rows], round_[columns]])[:, allowed[rows, columns]])

@@ -9,10 +9,12 @@ import numpy as np
 import holdsup
 from holdsup import Bools, Floats, NotApplicable, WordList, methods
 
+from .english import mostly_english
 from .paper import KikiSettings
 from .transfer import Transfer
 
 PROMPT, PUSHED_WORD = "I looked at the shape and saw that it <word>", "was"
+_LOGITS_AT_ONCE = 65_536  # each takes a copy of its row of the unembedding
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class StartToken:
 
 def measure_push(model: holdsup.Model, transfer: Transfer, settings: KikiSettings, rng: np.random.Generator) -> Push:
     """Push the last token's residual both ways along the axis, and along random directions of its length."""
+    settings.require(
+        mostly_english(transfer.adjectives), "most adjectives are not familiar English words, and the prompt is English"
+    )
     first = np.array([pieces[0] for pieces in model.tokenizer.pieces(transfer.adjectives)])
     tokens = np.setxor1d(first[transfer.spiky], first[~transfer.spiky])
     spiky = np.isin(tokens, first[transfer.spiky])
@@ -43,8 +48,15 @@ def measure_push(model: holdsup.Model, transfer: Transfer, settings: KikiSetting
     random = methods.unit(rng.standard_normal((settings.push_directions, len(transfer.axis))))
     directions = np.vstack([transfer.axis, random * np.linalg.norm(transfer.axis)])
     pushes = np.vstack([directions, -directions])
-    prompts = model.tokenizer.fill(PROMPT, [PUSHED_WORD]) * len(pushes)
-    logits = model.token_logits(prompts, np.tile(tokens, (len(pushes), 1)), model.steering(transfer.layer, pushes))
+    prompts, step = model.tokenizer.fill(PROMPT, [PUSHED_WORD]), max(1, _LOGITS_AT_ONCE // len(tokens))
+    logits = np.vstack(
+        [
+            model.token_logits(
+                prompts * len(some), np.tile(tokens, (len(some), 1)), model.steering(transfer.layer, some)
+            )
+            for some in np.split(pushes, range(step, len(pushes), step))
+        ]
+    )
     shifts = np.subtract(*np.split(logits, 2))
     prompt = PROMPT.replace("<word>", PUSHED_WORD)
     effects = shifts[1:] @ methods.class_weights(spiky)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 import holdsup
 from holdsup import Floats, Ints, WordList, methods
@@ -45,13 +46,17 @@ def measure_spelling(
 
 def letter_axis_scores(pseudowords: WordList, words: list[str], part: slice = slice(None)) -> Floats:
     """The axis when a word's vector is the count of each letter in `part` of it, at length one."""
-    vectors = methods.unit(counts([word[part] for word in pseudowords.words + words]))
-    fitted, scored = np.split(vectors, [len(pseudowords.words)])
+    letters = counts([word.lower()[part] for word in pseudowords.words + words])
+    lengths, fitted = np.sqrt(letters.power(2).sum(1)), len(pseudowords.words)
+    axis = letters[:fitted].T @ (methods.class_weights(pseudowords.positive) / lengths[:fitted])
+    scores = letters @ axis / lengths
     # Rounded, so that anagrams tie exactly.
-    return methods.axis_scores(fitted, pseudowords.positive, scored).round(10)
+    return np.asarray(scores[fitted:] - scores[:fitted].mean()).round(10)
 
 
-def counts(words: Sequence[Sequence[Hashable]]) -> Floats:
-    """(words, distinct parts): how often each word has each part."""
-    columns = {part: column for column, part in enumerate(dict.fromkeys(part for word in words for part in word))}
-    return np.array([np.bincount([columns[part] for part in word], minlength=len(columns)) for word in words], float)
+def counts(words: Sequence[Sequence[Hashable]]) -> scipy.sparse.csr_array[np.float64]:
+    """(words, distinct parts): how often each word has each part. Sparse, as Chinese has thousands of letters."""
+    column_of: dict[Hashable, int] = {}
+    columns = [column_of.setdefault(part, len(column_of)) for word in words for part in word]
+    rows = np.repeat(np.arange(len(words)), [len(word) for word in words])
+    return scipy.sparse.csr_array((np.ones(len(rows)), (rows, np.array(columns))))

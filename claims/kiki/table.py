@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 import holdsup
-from holdsup import Bools, Floats, WordList, methods, stats
+from holdsup import Bools, Floats, Ints, NotApplicable, WordList, methods, stats
 
 from .paper import KikiSettings
 from .spelling import counts
 
 POLE, COMMON_WORDS = 50, 30_000
-_TOKENS_AT_ONCE, _DRAWS_AT_ONCE, _POOL = 4096, 100, 4096
+_TOKENS_AT_ONCE, _POOL = 1024, 4096
 
 
 @dataclass(frozen=True)
@@ -36,41 +36,65 @@ def measure_poles(
     """Score the whole vocabulary, but for the pieces that the axis was fitted on."""
     import wordfreq
 
+    settings.require(
+        2 * sum(word.isascii() for word in pseudowords.words) > len(pseudowords.words),
+        "most invented words are not in English letters, and any token that is not English counts as a fragment",
+    )
     fitted = {token for word in settings.pieces(model, pseudowords.words) for token in word}
     tokens = [token for token in range(len(model.vocabulary)) if token not in fitted]
+    if len(tokens) < 2 * POLE:
+        raise NotApplicable(f"the invented words leave only {len(tokens)} of the model's tokens to score")
     texts = model.tokenizer.text(tokens)
     common = set(wordfreq.top_n_list("en", COMMON_WORDS))
     fragment = np.array([not text.startswith(" ") or text[1:].lower() not in common for text in texts])
 
     invented = model.word_vectors(settings.prompts(model, pseudowords.words), [0])[0]
     invented -= invented.mean(0)
-    chunks = range(0, len(tokens), _TOKENS_AT_ONCE)
-    products = np.hstack([invented @ model.embeddings(tokens[i : i + _TOKENS_AT_ONCE]).T for i in chunks])
     weights = methods.class_weights(stats.with_shuffles(pseudowords.positive, rng)).astype(np.float32)
+    # A short list is cheaper to go through word by word, and a long one axis by axis.
+    axes = (
+        [weights, invented] if weights.size + invented.size < len(weights) * invented.shape[1] else [weights @ invented]
+    )
+    spiky, round_ = _Leaders(len(weights)), _Leaders(len(weights))
+    for start in range(0, len(tokens), _TOKENS_AT_ONCE):
+        scores = np.linalg.multi_dot([*axes, model.embeddings(tokens[start : start + _TOKENS_AT_ONCE]).T])
+        spiky.admit(scores, start)
+        round_.admit(-scores, start)
 
-    def extremes(scores: Floats) -> holdsup.Ints:
-        return np.hstack([methods.top_indices(scores, POLE), methods.top_indices(-scores, POLE)])
-
-    draws = range(0, len(weights), _DRAWS_AT_ONCE)
-    poles = np.vstack([extremes(weights[i : i + _DRAWS_AT_ONCE] @ products) for i in draws])
-    found = [texts[i] for i in poles[0]]
-    scores = weights[0] @ products[:, poles[0]]
+    poles = np.hstack([spiky.places, round_.places])
+    found, scores = [texts[i] for i in poles[0]], np.hstack([spiky.scores[0], -round_.scores[0]])
     return Poles(found[:POLE], found[POLE:], scores, fragment[poles[0]], fragment[poles[1:]].mean(1))
+
+
+class _Leaders:
+    """Each axis's highest scores so far, best first. Few tokens beat the last of them, so little is sorted."""
+
+    def __init__(self, axes: int) -> None:
+        self.scores: Floats = np.full((axes, POLE), -np.inf, np.float32)
+        self.places: Ints = np.zeros((axes, POLE), int)
+
+    def admit(self, scores: Floats, start: int) -> None:
+        rows, columns = np.divmod(np.flatnonzero(scores > self.scores[:, -1:]), scores.shape[1])
+        slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        room = ((0, 0), (0, slots.max(initial=0) + 1))
+        pooled, places = np.pad(self.scores, room, constant_values=-np.inf), np.pad(self.places, room)
+        pooled[rows, POLE + slots], places[rows, POLE + slots] = scores[rows, columns], start + columns
+        best = methods.top_indices(pooled, POLE)
+        self.scores, self.places = np.take_along_axis(pooled, best, 1), np.take_along_axis(places, best, 1)
 
 
 def measure_shuffled_table(
     model: holdsup.Model, pseudowords: WordList, adjectives: WordList, settings: KikiSettings, rng: np.random.Generator
 ) -> ShuffledTable:
     """Layer 0's AUROC when each token gets another's row, so that only shared pieces can carry the axis."""
-    pooling = counts(settings.pieces(model, pseudowords.words + adjectives.words))
-    pooling /= pooling.sum(1, keepdims=True)
-    invented, real = np.split(pooling, [len(pseudowords.words)])
-    axis = methods.class_weights(pseudowords.positive) @ invented
+    pieces = counts(settings.pieces(model, pseudowords.words + adjectives.words))
+    pooling, fitted = (pieces / pieces.sum(1)[:, None]).tocsr(), len(pseudowords.words)
+    axis = np.asarray(pooling[:fitted].T @ methods.class_weights(pseudowords.positive))
 
-    # Rows come from a random pool, whose products are worked out once for all draws.
-    pool = model.embeddings(rng.permutation(len(model.vocabulary))[:_POOL].tolist())
+    # Rows come from a random pool, so that two products serve all draws.
+    pool = model.embeddings(rng.permutation(len(model.vocabulary))[: max(_POOL, len(axis))].tolist())
     dealt = stats.permutations(len(pool), rng)[:, : len(axis)]
     axes = np.zeros((len(dealt), len(pool)), np.float32)
     np.put_along_axis(axes, dealt, axis[None], axis=1)
-    token_scores = np.take_along_axis(axes @ (pool @ pool.T), dealt, axis=1)
-    return ShuffledTable(stats.auroc(token_scores @ real.T, adjectives.positive))
+    token_scores = np.take_along_axis(axes @ pool @ pool.T, dealt, axis=1)
+    return ShuffledTable(stats.auroc(np.asarray(pooling[fitted:] @ token_scores.T).T, adjectives.positive))

@@ -7,7 +7,7 @@ from .human import Human
 from .interventions import Push, StartToken
 from .spelling import Spelling
 from .table import ShuffledTable
-from .transfer import Transfer
+from .transfer import Transfer, require_enough_for_delong
 
 pytestmark = paper.SUITE.mark
 
@@ -15,6 +15,7 @@ pytestmark = paper.SUITE.mark
 @claim("kiki.audit.letter_counts", kind="audit", published=paper.LEFT_OPEN)
 def test_axis_knows_more_than_letter_counts(human: Human, transfer: Transfer, spelling: Spelling, check: Check) -> None:
     """With a letter-count axis partialled out, the axis still predicts the ratings better than shuffled ones."""
+    human.require_letter_axis()
     check(
         stats.spearman_estimate(human.scores, human.spikiness, controlling=human.letter_count_scores),
         axis_auroc=transfer.auroc,
@@ -34,6 +35,7 @@ def test_the_tables_rows_matter(embedding: Transfer, shuffled_table: ShuffledTab
 @claim("kiki.audit.layers_add", kind="audit", published=paper.LEFT_OPEN)
 def test_the_network_adds_to_the_table(transfer: Transfer, embedding: Transfer, check: Check) -> None:
     """A layer chosen by cross-validation over the adjectives has a higher AUROC than layer 0."""
+    require_enough_for_delong(transfer.spiky)
     lead, p = stats.auroc_difference(transfer.cross_validated_scores(), embedding.best_scores, transfer.spiky)
     _, searched_p = stats.auroc_difference(transfer.scores, embedding.best_scores, transfer.spiky)
     # Cross-validation removes the search's bias, but DeLong's variance misses the spread that it adds.

@@ -1,10 +1,12 @@
 """Whether something cruder than the axis would do as well."""
 
-from holdsup import Check, claim, stats
+import numpy as np
+
+from holdsup import Check, NotApplicable, claim, stats
 
 from . import paper
 from .spelling import Spelling
-from .transfer import Transfer
+from .transfer import Transfer, require_enough_for_delong
 
 pytestmark = paper.SUITE.mark
 
@@ -20,6 +22,9 @@ def test_the_lists_share_few_tokens(spelling: Spelling, check: Check) -> None:
 @claim("kiki.controls.first_letter", kind="effect", published=paper.FIRST_LETTER)
 def test_axis_beats_first_letters(transfer: Transfer, spelling: Spelling, check: Check) -> None:
     """At the best layer, the axis's AUROC is above that of an axis fitted on first letters alone."""
+    require_enough_for_delong(transfer.spiky)
+    if not np.ptp(spelling.first_letter_scores):
+        raise NotApplicable("the invented words' first letters give every adjective the same score")
     lead, p = stats.auroc_difference(transfer.scores, spelling.first_letter_scores, transfer.spiky)
     check(lead, first_letter=stats.auroc(spelling.first_letter_scores, transfer.spiky)).beats_control(p)
 
@@ -27,6 +32,7 @@ def test_axis_beats_first_letters(transfer: Transfer, spelling: Spelling, check:
 @claim("kiki.controls.length", kind="effect", published=paper.LENGTH)
 def test_axis_beats_length(transfer: Transfer, spelling: Spelling, check: Check) -> None:
     """The axis's AUROC is above those of the number of letters and of tokens, each in its better direction."""
+    require_enough_for_delong(transfer.spiky)
     rivals = {
         name: length if stats.auroc(length, transfer.spiky) >= 0.5 else -length
         for name, length in {"letters": spelling.letters, "tokens": spelling.tokens}.items()

@@ -1,4 +1,4 @@
-"""The axis against people's ratings of 1,756 nouns."""
+"""The axis against people's ratings of nouns."""
 
 import numpy as np
 from numpy.random import Generator
@@ -8,7 +8,7 @@ from holdsup import Check, Floats, claim, stats
 from . import paper
 from .human import Human
 from .paper import KikiSettings
-from .transfer import Transfer
+from .transfer import Transfer, require_enough_for_delong
 
 pytestmark = paper.SUITE.mark
 
@@ -39,12 +39,14 @@ def test_length_and_frequency_do_not_explain_it(
     human: Human, settings: KikiSettings, check: Check, rng: Generator
 ) -> None:
     """Controlling for length and frequency keeps most of the correlation with the ratings (the share kept)."""
+    human.require_english()
     settings.require(human.shuffled_labels.significant, NO_CORRELATION)
 
     def kept(scores: Floats, spikiness: Floats, *confounds: Floats) -> Floats:
-        return stats.spearman(scores, spikiness, np.array(confounds)) / stats.spearman(scores, spikiness)
+        ranked = stats.ranks([scores, spikiness])
+        return stats.pearson(*stats.partial_out(ranked, confounds)) / stats.pearson(*ranked)
 
-    share = stats.bootstrap(kept, human.scores, human.spikiness, *human.confounds, rng=rng)
+    share = human.bootstrap(kept, *human.confounds, rng=rng)
     check(share, controlled=share.value * human.correlation.value).at_least(0.8)
 
 
@@ -56,6 +58,8 @@ def test_effect_is_smaller_on_rated_nouns(
     settings.require(transfer.holds, "kiki.transfer.holds fails, so there is no effect to compare")
     settings.require(human.shuffled_labels.significant, NO_CORRELATION)
     nouns, spiky_nouns = human.matched_set()
+    require_enough_for_delong(transfer.spiky)
+    require_enough_for_delong(spiky_nouns, "matched words")
     lead, p = stats.auroc_difference(transfer.scores, nouns, transfer.spiky, spiky_nouns)
     check(lead).beats_control(p)
 
@@ -63,12 +67,13 @@ def test_effect_is_smaller_on_rated_nouns(
 @claim("kiki.human.reads_spelling", kind="effect", published=paper.READS_SPELLING)
 def test_axis_follows_letters_more_than_people(human: Human, check: Check, rng: Generator) -> None:
     """Noun scores follow a letter-count axis more than the ratings, by more than shuffled-label axes do."""
+    human.require_letter_axis()
 
-    def lead(scores: Floats, letters: Floats, spikiness: Floats) -> Floats:
-        return stats.spearman(scores, letters) - stats.spearman(scores, spikiness)
+    def lead(scores: Floats, spikiness: Floats, letters: Floats) -> Floats:
+        return np.asarray(np.subtract(*stats.spearman([letters, spikiness], scores)))
 
     standard = dict(zip(human.nouns, (human.scores - human.scores.mean()) / human.scores.std(), strict=True))
     check(
-        stats.bootstrap(lead, human.scores, human.letter_count_scores, human.spikiness, rng=rng),
+        human.bootstrap(lead, human.letter_count_scores, rng=rng),
         z_scores={noun: standard[noun] for noun in paper.NAMED_NOUNS if noun in standard},
     ).beats_control(stats.NullTest.first_against_rest(human.leads_of_letters))

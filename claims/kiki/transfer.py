@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 import holdsup
-from holdsup import Bools, Floats, WordList, methods, stats
+from holdsup import Bools, Floats, NotApplicable, WordList, methods, stats
 
 from .paper import KikiSettings
 
 FOLDS = 10
+FEWEST_FOR_DELONG = 10  # in a class; with five, up to one null in six passes at p <= 0.05
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ class Transfer:
         return _search(self.scores @ methods.class_weights(self.spiky), self.relabelled_gaps)[2]
 
 
+def require_enough_for_delong(spiky: Bools, items: str = "adjectives") -> None:
+    if (fewest := min(spiky.sum(), (~spiky).sum())) < FEWEST_FOR_DELONG:
+        raise NotApplicable(f"DeLong's test needs {FEWEST_FOR_DELONG} {items} in each class, and one has {fewest}")
+
+
 def _search(gaps: Floats, shuffled: Floats) -> tuple[int, float, stats.NullTest]:
     """The best of the layers, each in units of its own root mean square, searched again in each draw."""
     unit = np.sqrt((np.column_stack([gaps, shuffled]) ** 2).mean(1))
@@ -95,24 +101,32 @@ def transfer_of(
 ) -> Transfer:
     """`vectors` is (layers, words, width), with the invented words first."""
     invented, real = np.split(vectors, [len(pseudowords.words)], axis=1)
-    scored = methods.axis_scores(invented, stats.with_shuffles(pseudowords.positive, rng), real)
-    scores, shuffled = scored[:, 0], scored[:, 1:]
+    shuffles = stats.with_shuffles(pseudowords.positive, rng)[1:]
+    scores = methods.axis_scores(invented, pseudowords.positive, real)
+    if not np.ptp(invented, axis=1).any() or not np.ptp(real, axis=1).any():
+        raise NotApplicable("the model reads every word of a list as the same tokens")
     best = int(stats.auroc(scores, adjectives.positive).argmax())
     random_scores = rng.standard_normal((stats.DRAWS, real.shape[-1])) @ real[best].T
-    spread = np.maximum(invented.std(1, keepdims=True), 1e-12)
+    # The gap between the adjectives along one axis equals that between the invented words along the other.
+    reverse = methods.axis_scores(real, adjectives.positive, invented)
     return Transfer(
         adjectives=adjectives.words,
         spiky=adjectives.positive,
         layers=layers,
-        scores=scores.copy(),
-        rescaled_scores=methods.axis_scores(invented / spread, pseudowords.positive, real / spread),
-        shuffled_gaps=shuffled @ methods.class_weights(adjectives.positive),
+        scores=scores,
+        rescaled_scores=np.stack([_rescaled(a, pseudowords.positive, b) for a, b in zip(invented, real, strict=True)]),
+        shuffled_gaps=reverse @ methods.class_weights(shuffles).T,
         relabelled_gaps=scores @ methods.class_weights(stats.with_shuffles(adjectives.positive, rng)[1:]).T,
         layer=layers[best],
         axis=methods.fit_axis(invented[best], pseudowords.positive),
-        shuffled_aurocs=stats.auroc(shuffled[best], adjectives.positive),
+        shuffled_aurocs=stats.auroc(methods.axis_scores(invented[best], shuffles, real[best]), adjectives.positive),
         random_aurocs=stats.auroc(random_scores, adjectives.positive),
         pseudowords=pseudowords.words,
         pseudowords_spiky=pseudowords.positive,
-        reverse_scores=methods.axis_scores(real[best], adjectives.positive, invented[best]),
+        reverse_scores=reverse[best],
     )
+
+
+def _rescaled(invented: Floats, spiky: Bools, real: Floats) -> Floats:
+    spread = np.maximum(invented.std(0), 1e-12)
+    return methods.axis_scores(invented / spread, spiky, real / spread)

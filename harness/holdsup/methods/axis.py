@@ -17,5 +17,8 @@ def fit_axis(vectors: Floats, positive: Bools) -> Floats:
 
 def axis_scores(fitted: Floats, positive: Bools, scored: Floats) -> Floats:
     """Project `scored` on the unnormalised axis of `fitted`, measuring from the mean of `fitted`."""
-    centre = fitted.mean(-2, keepdims=True, dtype=np.float64)
-    return np.asarray(class_weights(positive) @ ((fitted - centre) @ (scored - centre).mT))
+    if fitted.ndim > 2:  # a layer at a time, so that the float64 copies stay small
+        return np.stack([axis_scores(a, positive, b) for a, b in zip(fitted, scored, strict=True)])
+    centre = fitted.mean(0, dtype=np.float64)
+    # multi_dot goes through the axes or through a table of words by words, whichever is less work.
+    return np.asarray(np.linalg.multi_dot([class_weights(positive), fitted - centre, (scored - centre).T]))

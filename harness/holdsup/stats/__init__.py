@@ -1,6 +1,6 @@
 """Intervals and null tests: arrays in, arrays out."""
 
-from holdsup.stats.correlations import pearson, ranks, spearman, spearman_estimate
+from holdsup.stats.correlations import NoVariation, partial_out, pearson, ranks, spearman, spearman_estimate
 from holdsup.stats.intervals import (
     Estimate,
     bootstrap,
@@ -27,6 +27,7 @@ __all__ = [
     "ALPHA",
     "DRAWS",
     "Estimate",
+    "NoVariation",
     "NullTest",
     "auroc",
     "auroc_difference",
@@ -37,6 +38,7 @@ __all__ = [
     "matching_test",
     "mean",
     "mean_difference",
+    "partial_out",
     "pearson",
     "permutations",
     "proportion",

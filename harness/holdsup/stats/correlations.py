@@ -10,21 +10,30 @@ from holdsup.arrays import Floats
 from holdsup.stats.intervals import Z95, Estimate, sample
 
 
+class NoVariation(ValueError):
+    """A correlation was asked of a sample whose values are all the same."""
+
+
 def pearson(x: ArrayLike, y: ArrayLike) -> Floats:
     a, b = (values - values.mean(-1, keepdims=True) for values in (sample(x), sample(y)))
     scale = np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
     if not scale.all():
-        raise ValueError("a sample that does not vary has no correlation")
+        raise NoVariation("a sample that does not vary has no correlation")
     return np.asarray(np.vecdot(a, b) / scale)
 
 
 def ranks(values: ArrayLike, controlling: ArrayLike | None = None) -> Floats:
     """Average ranks; with `controlling`, what is left of them after regressing on its rows' ranks."""
     ranked = scipy.stats.rankdata(sample(values), axis=-1)
-    if controlling is None:
-        return ranked
+    return ranked if controlling is None else partial_out(ranked, controlling)
+
+
+def partial_out(ranked: Floats, controlling: ArrayLike) -> Floats:
+    """What is left of ranks after regressing on the ranks of `controlling`'s rows."""
     design = np.vstack([ranks(controlling), np.ones(ranked.shape[-1])])
-    return np.asarray(ranked - ranked @ np.linalg.pinv(design) @ design)
+    left = ranked - ranked @ np.linalg.pinv(design) @ design
+    # Where the controls explain everything, rounding noise must not go on to be correlated.
+    return np.asarray(left * (np.vecdot(left, left) > 1e-9)[..., None])
 
 
 def spearman(x: ArrayLike, y: ArrayLike, controlling: ArrayLike | None = None) -> Floats:

@@ -87,5 +87,8 @@ def _class_sizes(positive: Bools) -> tuple[int, int]:
 def _placements(scores: ArrayLike, positive: Bools) -> tuple[Floats, Floats]:
     """In each row, the share of an item's pairs that are in order: for the positive items, then the negative."""
     values = sample(scores)
-    wins = (np.sign(values[:, positive, None] - values[:, None, ~positive]) + 1) / 2
-    return wins.mean(2), wins.mean(1)
+    among_all = ranks(values)
+    # An item's rank among all, less that within its class, counts the other class's items below it.
+    below_positive, below_negative = (among_all[:, side] - ranks(values[:, side]) for side in (positive, ~positive))
+    positives, negatives = _class_sizes(positive)
+    return below_positive / negatives, 1 - below_negative / positives
