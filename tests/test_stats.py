@@ -111,3 +111,9 @@ def test_fishers_tea_tasting():
 def test_an_empty_or_nan_sample_gives_no_number(measure):
     with pytest.raises(ValueError, match=r"sample|both classes"):
         measure()
+
+
+def test_nothing_is_left_to_correlate_once_the_control_explains_everything():
+    control = np.arange(30) % 7
+    with pytest.raises(stats.NoVariation):
+        stats.spearman(np.arange(30), -control, controlling=control)

@@ -79,7 +79,7 @@ class Sheet:
             if isinstance(cell, _Unreadable):
                 raise self.refusal(index, f"the {column} {cell.problem}")
             if cell == "":
-                raise self.refusal(index, f"the {column} is empty: fill it in, or delete the row")
+                raise self.refusal(index, f"the {column} cell is empty: fill it in, or delete the row")
             if isinstance(cell, str) and cell[0] == "#" and _FORMULA_ERROR.fullmatch(cell):
                 raise self.refusal(index, f"the {column} is the spreadsheet error {cell}: type the value again")
         return list(cells)
