@@ -23,7 +23,9 @@ def by_hand(model, prompt, hooks):
         for (kind, layer), hook in hooks.items():
             attention = blocks[layer].attn
             if kind == "z":
-                handle = attention.c_proj.register_forward_pre_hook(lambda _, args, hook=hook: hook(args[0][0]) and None)
+                handle = attention.c_proj.register_forward_pre_hook(
+                    lambda _, args, hook=hook: hook(args[0][0]) and None
+                )
             else:
                 module = {"qkv": attention.c_attn, "mlp": blocks[layer].mlp, "residual": blocks[layer]}[kind]
                 handle = module.register_forward_hook(lambda _, __, out, hook=hook: hook(out[0]) and None)
@@ -68,7 +70,9 @@ def test_patching_the_residual_at_the_word_alone(built):
     for index, (kind, layer) in enumerate([("residual", 0), ("mlp", 1)]):
         for row, (source, target) in enumerate(zip(SOURCES, TARGETS, strict=True)):
             hook = writes(list(target.span), recorded(model, source, kind)[layer])
-            np.testing.assert_allclose(found.patched[index, row], by_hand(model, target, {(kind, layer): hook}), atol=1e-4)
+            np.testing.assert_allclose(
+                found.patched[index, row], by_hand(model, target, {(kind, layer): hook}), atol=1e-4
+            )
 
 
 def test_edits_hold_once_through_a_sweep(built):
@@ -130,10 +134,14 @@ def test_gradients_equal_finite_differences(built):
     found = model.gradients(prompts, TOKENS, [Head(0, 1), Query(1, 2)])
     push = torch.randn(8, generator=torch.Generator().manual_seed(0)) * 1e-2
     for index, component in enumerate([Head(0, 1), Query(1, 2)]):
-        up, down = (model.token_logits(prompts, TOKENS, model.edit(component, lambda x, s=s: x + s * push)) for s in (1, -1))
+        up, down = (
+            model.token_logits(prompts, TOKENS, model.edit(component, lambda x, s=s: x + s * push)) for s in (1, -1)
+        )
         expected = (up - down) @ [0.5, -0.5]
         np.testing.assert_allclose(found.gradients[index].sum(1) @ push.numpy(), expected, rtol=0.02, atol=2e-6)
-        np.testing.assert_allclose(found.activations[index, :1], model.read(prompts[:1], component, lambda x: x), atol=1e-5)
+        np.testing.assert_allclose(
+            found.activations[index, :1], model.read(prompts[:1], component, lambda x: x), atol=1e-5
+        )
     assert all(weight.grad is None for weight in model.runtime.network.model.parameters())
 
 

@@ -79,7 +79,7 @@ def test_the_probe_is_the_same():
 @pytest.mark.parametrize("name", ["tiny:llama", "tiny:gpt2"])
 def test_no_batch_waits_for_the_device(name, monkeypatch):
     """The host waits no more often while batches are queued than if there were only one."""
-    model, waits, running = holdsup.load(name), [], []
+    model, waits = holdsup.load(name), []
     every_reading(model)
     monkeypatch.setattr("holdsup.engine.transfer.to_numpy", lambda values: np.zeros(values.shape))  # the one fetch
     for rows in (99, 1):

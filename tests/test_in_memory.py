@@ -68,7 +68,10 @@ def test_another_dtype_leaves_theirs_alone(folder):
     tokenizer.backend_tokenizer.enable_truncation(2)
     model = holdsup.load(theirs, tokenizer, dtype=torch.bfloat16)
     assert (model.runtime.network.model.dtype, theirs.dtype) == (torch.bfloat16, torch.float32)
-    assert (len(model.tokenizer.encode(["a b c"])[0].ids), tokenizer.backend_tokenizer.truncation["max_length"]) == (4, 2)
+    assert (len(model.tokenizer.encode(["a b c"])[0].ids), tokenizer.backend_tokenizer.truncation["max_length"]) == (
+        4,
+        2,
+    )
 
 
 @pytest.mark.parametrize("name", ["tiny:gpt2", "tiny:llama"])

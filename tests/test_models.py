@@ -116,13 +116,3 @@ def test_built_models_depend_on_the_seed_alone(built):
 def test_automatic_dtype(monkeypatch, device, features, stored, parameters, expected):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
     assert hardware.choose_dtype("auto", torch.device(device), stored, parameters) == expected
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.accelerator.is_available(), reason="no GPU")
-def test_a_gpu_is_used_without_a_flag_and_agrees_with_the_cpu():
-    gpu, cpu = holdsup.load("planted"), holdsup.load("planted", device="cpu")
-    clean = cpu.tokenizer.fill("words that rhyme with <word>:", ["time", "day"])
-    arguments = (clean, clean[::-1], np.array([[1, 2], [3, 4]]), cpu.heads)
-    np.testing.assert_allclose(gpu.patch(*arguments).patched, cpu.patch(*arguments).patched, atol=1e-3)
-    assert gpu.runtime.network.device.type != "cpu"

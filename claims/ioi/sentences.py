@@ -72,7 +72,7 @@ def draw_sentences(model: holdsup.Model, settings: IoiSettings, rng: np.random.G
     templates = list(product(words.TEMPLATES, (1, -1)))  # the indirect object comes first, then second
     couples = np.arange(settings.per_template // 2 * len(templates)).reshape(-1, len(templates)).T
     pairs = (couples % (len(names) // 2)).repeat(2, axis=1)
-    texts, unrelated, answers = [], [], []
+    texts, unrelated, answers = list[str](), list[str](), []
     for (template, order), own_pairs in zip(templates, pairs, strict=True):
         for index, pair in enumerate(own_pairs):
             indirect, subject = names[2 * pair + index % 2], names[2 * pair + 1 - index % 2]
@@ -81,5 +81,5 @@ def draw_sentences(model: holdsup.Model, settings: IoiSettings, rng: np.random.G
             for found, (a, b, c) in ((texts, (*(indirect, subject)[::order], subject)), (unrelated, others)):
                 found.append(template.format(first=a, second=b, subject=c, **rest))
             answers.append((tokens[indirect], tokens[subject]))
-    texts, unrelated = (np.reshape(found, pairs.shape).tolist() for found in (texts, unrelated))
-    return Sentences(texts, unrelated, np.reshape(answers, (*pairs.shape, 2)), pairs, settings.start_token)
+    own, twins = (np.reshape(found, pairs.shape).tolist() for found in (texts, unrelated))
+    return Sentences(own, twins, np.reshape(answers, (*pairs.shape, 2)), pairs, settings.start_token)

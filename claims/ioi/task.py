@@ -46,13 +46,13 @@ def measure_circuit(model: holdsup.Model, sentences: Sentences) -> Ablated:
     """Knock out every head at every position, but for the paper's 26 nodes."""
     if not {head for heads in CIRCUIT.values() for head in heads} <= set(model.heads):
         raise NotApplicable("the model lacks some of the circuit's heads")
+    return ablated(model, sentences, lambda template: outside_circuit(model, template))
 
-    def outside(template: Template) -> dict[Head, list[int]]:
-        kept = {head: template.positions[token] for token, heads in CIRCUIT.items() for head in heads}
-        every = range(len(template.prompts[0].ids))
-        return {head: [at for at in every if at != kept.get(head)] for head in model.heads}
 
-    return ablated(model, sentences, outside)
+def outside_circuit(model: holdsup.Model, template: Template) -> dict[Head, list[int]]:
+    kept = {head: template.positions[token] for token, heads in CIRCUIT.items() for head in heads}
+    every = range(len(template.prompts[0].ids))
+    return {head: [at for at in every if at != kept.get(head)] for head in model.heads}
 
 
 def ablated(model: holdsup.Model, sentences: Sentences, nodes: Callable[[Template], dict[Head, list[int]]]) -> Ablated:

@@ -14,7 +14,6 @@ from .paper import KikiSettings
 from .transfer import Transfer
 
 PROMPT, PUSHED_WORD = "I looked at the shape and saw that it <word>", "was"
-_LOGITS_AT_ONCE = 65_536  # each takes a copy of its row of the unembedding
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,8 @@ def measure_push(model: holdsup.Model, transfer: Transfer, settings: KikiSetting
     random = methods.unit(rng.standard_normal((settings.push_directions, len(transfer.axis))))
     directions = np.vstack([transfer.axis, random * np.linalg.norm(transfer.axis)])
     pushes = np.vstack([directions, -directions])
-    prompts, step = model.tokenizer.fill(PROMPT, [PUSHED_WORD]), max(1, _LOGITS_AT_ONCE // len(tokens))
-    logits = np.vstack(
-        [
-            model.token_logits(
-                prompts * len(some), np.tile(tokens, (len(some), 1)), model.steering(transfer.layer, some)
-            )
-            for some in np.split(pushes, range(step, len(pushes), step))
-        ]
-    )
+    prompts = model.tokenizer.fill(PROMPT, [PUSHED_WORD]) * len(pushes)
+    logits = model.token_logits(prompts, tokens, model.steering(transfer.layer, pushes))
     shifts = np.subtract(*np.split(logits, 2))
     prompt = PROMPT.replace("<word>", PUSHED_WORD)
     effects = shifts[1:] @ methods.class_weights(spiky)

@@ -65,7 +65,7 @@ class SpellingProbes:
 def measure_probe(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings) -> ProbeResult:
     """The probe on the model's embeddings."""
     tokens, trained = probe_words(model, lexicon, settings)
-    return probe_on(model.embeddings(list(tokens.values())), list(tokens), trained, lexicon)
+    return probe_on(model.embeddings(list(tokens.values())), list(tokens), trained, lexicon, model)
 
 
 def measure_random_probe(
@@ -74,7 +74,7 @@ def measure_random_probe(
     """The same probe on Gaussian embeddings of the same width."""
     tokens, trained = probe_words(model, lexicon, settings)
     embeddings = rng.standard_normal((len(tokens), model.embedding_width), np.float32)
-    return probe_on(embeddings, list(tokens), trained, lexicon)
+    return probe_on(embeddings, list(tokens), trained, lexicon, model)
 
 
 def measure_spelling_probes(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings) -> SpellingProbes:
@@ -85,7 +85,9 @@ def measure_spelling_probes(model: holdsup.Model, lexicon: Lexicon, settings: Rh
     frequent = [gram for gram, _ in Counter(gram for own in grams[:trained] for gram in own).most_common(N_GRAMS)]
     letters = np.array([[gram in own for gram in frequent] for own in grams], np.float32)
     both = np.hstack([letters, model.embeddings(list(tokens.values()))])
-    return SpellingProbes(words[trained:], *(probe_on(x, words, trained, lexicon).f1_shares() for x in (letters, both)))
+    return SpellingProbes(
+        words[trained:], *(probe_on(x, words, trained, lexicon, model).f1_shares() for x in (letters, both))
+    )
 
 
 def probe_words(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings) -> tuple[dict[str, int], int]:
@@ -99,8 +101,8 @@ def probe_words(model: holdsup.Model, lexicon: Lexicon, settings: RhymeSettings)
     return dict(list(tokens.items())[: trained + HELD_OUT]), trained
 
 
-def probe_on(inputs: Floats, words: list[str], trained: int, lexicon: Lexicon) -> ProbeResult:
+def probe_on(inputs: Floats, words: list[str], trained: int, lexicon: Lexicon, model: holdsup.Model) -> ProbeResult:
     labels = np.array([[p in lexicon.entries[word].phonemes for p in lexicon.phonemes] for word in words])
-    probe = methods.fit_probe(inputs[:trained], labels[:trained], C)
+    probe = methods.fit_probe(inputs[:trained], labels[:trained], C, model.device)
     weights, norm = probe.weights.astype(np.float32), float(np.linalg.norm(inputs[:trained], axis=1).mean())
     return ProbeResult(list(lexicon.phonemes), words, trained, labels, probe.predict(inputs), weights, norm)

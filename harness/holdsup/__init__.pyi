@@ -34,6 +34,8 @@ from .report.results import load_result as load_result
 from .report.results import save_result as save_result
 from .report.store import load_report as load_report
 from .report.wording import printable as printable
+from .sheets import Sheet as Sheet
+from .sheets import read_sheet as read_sheet
 from .stimuli import Lexicon as Lexicon
 from .stimuli import Norms as Norms
 from .stimuli import Pronunciation as Pronunciation

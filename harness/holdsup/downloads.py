@@ -23,14 +23,17 @@ class Download:
     def source(self, role: str) -> DataSource:
         return DataSource(name=role, credit=self.credit, sha256=self.sha256)
 
+    @property
+    def path(self) -> Path:
+        """Where the file is kept, whether or not it is there yet."""
+        return Path(os.environ.get("HOLDSUP_DATA") or user_cache_path("holdsup") / "data").expanduser() / self.file_name
+
     def fetch(self) -> Path:
         """The file's path. Raises `MissingData`, with the way to mend it, if it cannot be had."""
         import pooch
         from huggingface_hub import is_offline_mode
 
-        folder = Path(os.environ.get("HOLDSUP_DATA") or user_cache_path("holdsup") / "data").expanduser()
-        path = folder / self.file_name
-        command = f"`holdsup data get {self.name}`"
+        path, command = self.path, f"`holdsup data get {self.name}`"
         if path.is_file():
             # pooch would overwrite it, and it may be the user's own work.
             if pooch.file_hash(str(path)) != self.sha256:
@@ -41,7 +44,7 @@ class Download:
             pooch.get_logger().setLevel("WARNING")
             downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
             try:
-                return Path(pooch.retrieve(self.url, self.sha256, self.file_name, folder, downloader=downloader))
+                return Path(pooch.retrieve(self.url, self.sha256, path.name, path.parent, downloader=downloader))
             except ValueError:
                 cause = "the download had the wrong SHA-256"
             except OSError as error:  # the errors of requests too

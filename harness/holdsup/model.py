@@ -29,7 +29,7 @@ class Model(Handle):
 
     def embeddings(self, tokens: Sequence[int]) -> Floats:
         """Rows of the embedding table, read from the checkpoint without loading the transformer."""
-        return finite(self.weights.embedding_table()[list(tokens)].astype(np.float32))
+        return finite(self.weights.embeddings(list(tokens)))
 
     def word_vectors(self, words: Prompts, layers: Sequence[int]) -> Floats:
         """(layers, words, width): the mean over each word's own tokens. A bare word follows the start token.
@@ -40,7 +40,9 @@ class Model(Handle):
         alone = iter(self.tokenizer.alone([word for word in words if isinstance(word, str)]))
         prompts, found = [next(alone) if isinstance(word, str) else word for word in words], {}
         if 0 in layers:
-            found[0] = np.stack([self.embeddings(prompt.word_ids).mean(0) for prompt in prompts])
+            rows = self.embeddings([token for prompt in prompts for token in prompt.word_ids])
+            ends = np.cumsum([len(prompt.span) for prompt in prompts])
+            found[0] = np.stack([own.mean(0) for own in np.split(rows, ends[:-1])])
         if blocks := [own.layer - 1 for own in self._components([Residual(layer) for layer in layers if layer])]:
             checked = self._prompts(prompts)
             vectors = self.runtime.run(lambda net: engine.read.word_vectors(net, checked, blocks))

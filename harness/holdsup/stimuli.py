@@ -73,7 +73,7 @@ class Lexicon(Stimuli):
                 columns[rhyme].append(column)
         table = np.zeros((len(words), len(said)), bool)
         for row, word in enumerate(words):
-            table[row, [c for rhyme in self.all_rhymes[word] for c in columns[rhyme] if said[c] != word]] = True
+            table[row, [c for rhyme in self.all_rhymes.get(word, ()) for c in columns[rhyme] if said[c] != word]] = True
         return table
 
     def rhymes(self, word: str, answer: str) -> bool:

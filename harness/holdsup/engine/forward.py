@@ -121,6 +121,8 @@ def _unembed_last(head: nn.Linear, tokens: Tensor | None, hidden: Tensor) -> Ten
     if tokens is None:
         return _unembed(head, last)
     tokens = tokens.to(head.weight.device)
+    if tokens.shape[1] * head.in_features > 4 * head.out_features:  # gathering so many rows would take more room
+        return _unembed(head, last).gather(2, tokens[:, None])
     scores = last.to(tokens.device, torch.float32) @ head.weight[tokens].float().mT
     return scores if head.bias is None else scores + head.bias[tokens][:, None]
 

@@ -16,6 +16,7 @@ from torch.nn.functional import softplus
 from holdsup.arrays import Bools, Floats
 from holdsup.bars import progress
 from holdsup.engine.matmul import linear
+from holdsup.models.hardware import exact_arithmetic
 
 _TOLERANCE = 1e-5  # on the loss still to be gained, as a share of the loss
 _MOST_NEWTON_STEPS = 100
@@ -31,23 +32,25 @@ class Probe:
         return np.asarray(inputs @ self.weights.T + self.intercepts > 0)
 
 
-def fit_probe(inputs: Floats, labels: Bools, c: float) -> Probe:
+def fit_probe(inputs: Floats, labels: Bools, c: float = 1, device: torch.device | str = "cpu") -> Probe:
     """Standardise, then minimise |w|²/2 + c·(log loss) for each column of `labels`.
 
     A label that all items or none have gets zero weights, and is predicted as that constant.
     """
     centre, spread = inputs.mean(0, dtype=np.float64), inputs.std(0, dtype=np.float64)
     spread[spread < 1e-12] = 1
-    x = torch.from_numpy((inputs - centre) / spread).float()
-    # The penalty ignores rotations, and along the principal axes a diagonal preconditioner works well.
-    rotation = torch.linalg.eigh(linear(x.T.contiguous(), x.T.contiguous())).eigenvectors
-    design = torch.cat([linear(x, rotation.T.contiguous()), torch.ones(len(x), 1)], dim=1)
-
     varies = labels.any(0) & ~labels.all(0)
-    solution = _newton(design, torch.from_numpy(labels.T[varies] * 2.0 - 1).float(), 1 / c)
+    x = torch.from_numpy((inputs - centre) / spread).float().to(device)
+    # The penalty ignores rotations, and along the principal axes a diagonal preconditioner works well.
+    with exact_arithmetic(x.device):
+        scatter = linear(x.T.contiguous(), x.T.contiguous())
+        rotation = torch.linalg.eigh(scatter if x.is_cuda else scatter.cpu()).eigenvectors.to(device)  # MPS has none
+        design = torch.cat([linear(x, rotation.T.contiguous()), x.new_ones(len(x), 1)], dim=1)
+        solution = _newton(design, torch.from_numpy(labels.T[varies] * 2.0 - 1).to(x), 1 / c)
+        slopes = solution[:, :-1] @ rotation.T
     weights, intercepts = np.zeros((labels.shape[1], x.shape[1])), np.where(labels[0], 1.0, -1.0)
-    weights[varies] = (solution[:, :-1] @ rotation.T).numpy() / spread
-    intercepts[varies] = solution[:, -1].numpy() - weights[varies] @ centre
+    weights[varies] = slopes.cpu().numpy() / spread
+    intercepts[varies] = solution[:, -1].cpu().numpy() - weights[varies] @ centre
     return Probe(weights, intercepts)
 
 
@@ -55,7 +58,7 @@ def _newton(design: Tensor, signs: Tensor, strength: float) -> Tensor:
     """One row of coefficients for each row of `signs`. The last is the intercept, which has no penalty."""
     transposed = design.T.contiguous()
     squares = transposed.square()
-    penalty = torch.full((design.shape[1],), strength)
+    penalty = design.new_full((design.shape[1],), strength)
     penalty[-1] = 0
 
     def loss(coefficients: Tensor, margins: Tensor) -> Tensor:
@@ -72,14 +75,14 @@ def _newton(design: Tensor, signs: Tensor, strength: float) -> Tensor:
             linear(curvature, squares) + penalty,
         )
         # Every size of step is tried at once: it costs no further product with the design.
-        sizes = 2.0 ** torch.arange(1, -9, -0.5)
+        sizes = 2.0 ** torch.arange(1, -9, -0.5, device=design.device)
         along = signs * linear(step, design)
         losses = torch.stack([loss(coefficients + size * step, margins + size * along) for size in sizes])
         unfinished = (descent * step).sum(1) / 2 > _TOLERANCE * losses.amin(0)
         return coefficients + sizes[losses.argmin(0), None] * step, unfinished
 
-    solution = torch.zeros(len(signs), design.shape[1])
-    active = torch.arange(len(signs))
+    solution = design.new_zeros(len(signs), design.shape[1])
+    active = torch.arange(len(signs), device=design.device)
     for taken in progress(count(), "probe"):
         if not len(active):
             break
@@ -95,9 +98,10 @@ def _conjugate_gradients(times: Callable[[Tensor], Tensor], target: Tensor, diag
     x, residual = torch.zeros_like(target), target
     direction = residual / diagonal
     size = start = (residual * direction).sum(1, keepdim=True)
-    for _ in range(_MOST_INNER_STEPS):
+    for taken in range(_MOST_INNER_STEPS):
         unsolved = size > 0.02 * start
-        if not unsolved.any():
+        # Asking makes the host wait for a GPU. A step more changes no row that is solved.
+        if (target.is_cpu or taken % 8 == 0) and not unsolved.any():
             break
         product = times(direction)
         step = torch.where(unsolved, size / (direction * product).sum(1, keepdim=True), 0)

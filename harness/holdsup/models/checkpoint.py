@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from holdsup.arrays import Floats
 from holdsup.cache import Cache
 from holdsup.errors import InputError, is_machine_fault, one_line
 from holdsup.models import files
@@ -89,8 +90,11 @@ class Checkpoint:
         with self._reading("weights"):
             return vetting.load_whole(self.name, self._location, dtype=dtype, **placement, **self._options)
 
-    def embedding_table(self) -> np.ndarray:
-        return self._embedding_table
+    def embeddings(self, tokens: list[int]) -> Floats:
+        return self._embedding_table[tokens].astype(np.float32)
+
+    def changed(self) -> bool:
+        return False
 
     def release(self) -> None:
         vars(self).pop("_embedding_table", None)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
+from holdsup.arrays import Floats
 from holdsup.errors import InputError
 from holdsup.models import hardware, vetting
 from holdsup.models.checkpoint import Checkpoint
@@ -34,6 +35,7 @@ class InMemory:
         vetting.require_causal(self.name, self._model.config, type(self._model).__name__)
         if any(weight.is_meta or type(weight.data) is not torch.Tensor for weight in self._model.parameters()):
             raise InputError(f"{self.name} is offloaded or sharded: save it, and give the folder")
+        self._marks = self._mark()
         wrapper = getattr(self._bridge, "tokenizer", None) if tokenizer is None else tokenizer
         if wrapper is None and not origin:
             raise InputError(f"{self.name} was not loaded from a checkpoint: pass its tokenizer too")
@@ -67,16 +69,20 @@ class InMemory:
             twins[id(weight)] = torch.nn.Parameter(weight.detach().to(move, cast), requires_grad=False)
         return copy.deepcopy(self._plain, twins).eval()
 
-    def embedding_table(self) -> np.ndarray:
-        return self._embedding_table
+    def embeddings(self, tokens: list[int]) -> Floats:
+        return np.asarray(self._plain.get_input_embeddings().weight.detach()[tokens].float().cpu())
+
+    def changed(self) -> bool:
+        return self._marks != self._mark()
 
     def release(self) -> None:
-        for name in ("facts", "weights_sha256", "_plain", "_embedding_table"):
+        self._marks = self._mark()
+        for name in ("facts", "weights_sha256", "_plain"):
             vars(self).pop(name, None)
 
-    @cached_property
-    def _embedding_table(self) -> np.ndarray:
-        return np.asarray(self._plain.get_input_embeddings().weight.detach().cpu().float())
+    def _mark(self) -> list[tuple[int, int]]:
+        """PyTorch counts the changes that are made to a tensor in place."""
+        return [(w.data_ptr(), 0 if w.is_inference() else w._version) for w in self._model.parameters()]
 
     @cached_property
     def _plain(self) -> Any:

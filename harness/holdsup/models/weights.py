@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
+from holdsup.arrays import Floats
 from holdsup.models.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -74,7 +73,10 @@ class Weights(Protocol):
     def load(self, device: "torch.device | str", dtype: "torch.dtype | str") -> Any:
         """A transformers model that nothing else uses."""
 
-    def embedding_table(self) -> np.ndarray: ...
+    def embeddings(self, tokens: list[int]) -> Floats: ...
+
+    def changed(self) -> bool:
+        """Whether they have been trained or moved since `release`."""
 
     def release(self) -> None:
         """Forget what takes memory, and whatever may have changed by the next use."""

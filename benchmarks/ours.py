@@ -1,0 +1,70 @@
+"""holdsup's side of each case. A function prepares what is not timed, and returns what is."""
+
+from collections.abc import Callable
+from typing import Any
+
+from holdsup.claims.ioi.task import outside_circuit
+
+from holdsup import methods, stats
+from workloads import Workload
+
+Timed = Callable[[], Any]
+C = 100
+
+
+def patch_heads(work: Workload) -> Timed:
+    model, (source, target, answers) = work.model, work.pairs()
+    return lambda: (model.patch(source, target, answers, model.heads).patched @ [1, -1]).mean(1)
+
+
+def path_patch(work: Workload) -> Timed:
+    model, task = work.model, work.ioi()
+    return lambda: (
+        model.patch(task.unrelated, task.prompts, task.answers, model.heads, paths_to=[], on_word=True).patched
+    )
+
+
+def mean_ablate(work: Workload) -> Timed:
+    model, task = work.model, work.ioi()
+    nodes = outside_circuit(model, task)
+    return lambda: model.token_logits(task.prompts, task.answers, model.mean_ablation(nodes, task.unrelated))
+
+
+def head_results(work: Workload) -> Timed:
+    prompts = work.prompts()
+
+    def timed() -> Any:
+        found = work.model.head_results(prompts, work.head)
+        return found.scale * found.z @ found.weights
+
+    return timed
+
+
+def steer(work: Workload) -> Timed:
+    model, prompts, pushes = work.model, work.prompts(), work.pushes()
+    return lambda: model.top_tokens(prompts, 1, model.steering(0, pushes))[:, 0]
+
+
+def ablate(work: Workload) -> Timed:
+    model, prompts = work.model, work.prompts()
+    return lambda: model.top_tokens(prompts, 1, model.ablation(work.trio))[:, 0]
+
+
+def word_vectors(work: Workload) -> Timed:
+    words = work.words()
+    return lambda: work.model.word_vectors(words, range(1, work.model.layers + 1))
+
+
+def probe(work: Workload) -> Timed:
+    inputs, labels = work.phoneme_task()
+
+    def timed() -> Any:
+        fitted = methods.fit_probe(inputs, labels, C)
+        return fitted.weights, fitted.intercepts
+
+    return timed
+
+
+def nulls(work: Workload) -> Timed:
+    fitted, shuffles, scored, positive = work.shuffles()
+    return lambda: stats.auroc(methods.axis_scores(fitted, shuffles, scored), positive).max(0)

@@ -1,0 +1,123 @@
+"""TransformerLens's side: no gradients, batches, filtered caches, early stops, and only the last logits."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from holdsup.claims.ioi.task import outside_circuit
+from torch import Tensor
+from transformer_lens import patching
+from transformer_lens.model_bridge import TransformerBridge
+
+from holdsup import Prompt
+from ours import Timed
+from workloads import Workload
+
+BATCH = 128
+LAST = {"logits_to_keep": 1}
+
+
+def _bridge(work: Workload) -> Any:
+    torch.set_grad_enabled(False)
+    return TransformerBridge.boot_transformers(work.name, device="cpu", dtype=getattr(torch, work.dtype))
+
+
+def _ids(prompts: list[Prompt]) -> Tensor:
+    return torch.tensor([prompt.ids for prompt in prompts])
+
+
+def _z(layer: int) -> str:
+    return f"blocks.{layer}.attn.hook_z"
+
+
+def _all_z(bridge: Any, ids: Tensor) -> Any:
+    return bridge.run_with_cache(ids, names_filter=lambda name: name.endswith("hook_z"), **LAST)[1]
+
+
+def patch_heads(work: Workload) -> Timed:
+    """Its own sweep, which has no way to ask for fewer logits."""
+    bridge, (source, target, answers) = _bridge(work), work.pairs()
+
+    def difference(logits: Tensor) -> Tensor:
+        return (logits[:, -1].float().gather(1, torch.tensor(answers)) @ torch.tensor([1.0, -1.0])).mean()
+
+    sweep = patching.get_act_patch_attn_head_out_all_pos
+    return lambda: sweep(bridge, _ids(target), _all_z(bridge, _ids(source)), difference).flatten()
+
+
+def path_patch(work: Workload) -> Timed:
+    """With hooks, since its own path patching is an approximation, and reaches only heads."""
+    bridge, task = _bridge(work), work.ioi()
+
+    def hold(old: Any, new: Any, sender: tuple[int, int], z: Tensor, hook: Any) -> Tensor:
+        z[...] = old[hook.name]
+        if hook.layer() == sender[0]:
+            z[:, -1, sender[1]] = new[hook.name][:, -1, sender[1]]
+        return z
+
+    def timed() -> Tensor:
+        ids, found = _ids(task.prompts), []
+        old, new = _all_z(bridge, ids), _all_z(bridge, _ids(task.unrelated))
+        for sender in work.model.heads:
+            hooks = [(_z(layer), partial(hold, old, new, sender)) for layer in range(sender.layer, work.model.layers)]
+            found.append(
+                bridge.run_with_hooks(ids, fwd_hooks=hooks, **LAST)[:, -1].gather(1, torch.tensor(task.answers))
+            )
+        return torch.stack(found)
+
+    return timed
+
+
+def mean_ablate(work: Workload) -> Timed:
+    bridge, task = _bridge(work), work.ioi()
+    masks = torch.zeros(work.model.layers, len(task.prompts[0].ids), bridge.cfg.n_heads, 1, dtype=torch.bool)
+    for (layer, head), positions in outside_circuit(work.model, task).items():
+        masks[layer, positions, head] = True
+
+    def timed() -> Tensor:
+        caches = (_all_z(bridge, ids) for ids in _ids(task.unrelated).split(BATCH))
+        sums = sum(torch.stack([cache[_z(layer)].sum(0) for layer in range(len(masks))]) for cache in caches)
+        means: Any = sums / len(task.unrelated)
+        hooks = [
+            (_z(layer), lambda z, hook: torch.where(masks[hook.layer()], means[hook.layer()], z))
+            for layer in range(len(masks))
+        ]
+        logits = [bridge.run_with_hooks(ids, fwd_hooks=hooks, **LAST)[:, -1] for ids in _ids(task.prompts).split(BATCH)]
+        return torch.cat(logits).gather(1, torch.tensor(task.answers))
+
+    return timed
+
+
+def head_results(work: Workload) -> Timed:
+    bridge, prompts, (layer, head) = _bridge(work), work.prompts(), work.head
+
+    def z(ids: Tensor) -> Any:
+        return bridge.run_with_cache(ids, names_filter=_z(layer), stop_at_layer=layer + 1)[1][_z(layer)][:, -1, head]
+
+    return lambda: torch.cat([z(ids) for ids in _ids(prompts).split(BATCH)]) @ bridge.blocks[layer].attn.W_O[head]
+
+
+def steer(work: Workload) -> Timed:
+    bridge, prompts, pushes = _bridge(work), work.prompts(), torch.tensor(work.pushes())
+
+    def push(own: Tensor, embedded: Tensor, hook: Any) -> Tensor:
+        embedded[:, prompts[0].span.start] += own
+        return embedded
+
+    def top(ids: Tensor, own: Tensor) -> Any:
+        return bridge.run_with_hooks(ids, fwd_hooks=[("hook_embed", partial(push, own))], **LAST)[:, -1].argmax(1)
+
+    return lambda: torch.cat(list(map(top, _ids(prompts).split(BATCH), pushes.split(BATCH))))
+
+
+def ablate(work: Workload) -> Timed:
+    bridge, prompts = _bridge(work), work.prompts()
+
+    def zero(head: int, z: Tensor, hook: Any) -> Tensor:
+        z[:, :, head] = 0
+        return z
+
+    run = partial(
+        bridge.run_with_hooks, fwd_hooks=[(_z(layer), partial(zero, head)) for layer, head in work.trio], **LAST
+    )
+    return lambda: torch.cat([run(ids)[:, -1].argmax(1) for ids in _ids(prompts).split(BATCH)])
