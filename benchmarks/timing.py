@@ -61,7 +61,7 @@ def _operations() -> int:
 
     with FlopCounterMode(display=False, custom_mapping={torch.ops.mkldnn._linear_pointwise: product}) as counter:
         _prepared[0]()
-    return counter.get_total_flops()
+    return int(counter.get_total_flops())
 
 
 @cache

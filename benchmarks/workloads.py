@@ -46,7 +46,7 @@ class Workload:
 
     def words(self) -> list[str]:
         """The kiki lists, then an even spread of English words, from the most frequent to the 30,000th."""
-        listed = word_lists.pseudowords().words + word_lists.adjectives().words
+        listed: list[str] = word_lists.pseudowords().words + word_lists.adjectives().words
         common, count = list(cmu.lexicon().entries)[:30_000], self.size - len(listed)
         return listed + [common[i] for i in np.linspace(0, len(common) - 1, count, dtype=int)]
 

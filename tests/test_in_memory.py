@@ -77,7 +77,7 @@ def test_another_dtype_leaves_theirs_alone(folder):
 @pytest.mark.parametrize("name", ["tiny:gpt2", "tiny:llama"])
 def test_a_transformer_lens_model(built, name):
     bridge = TransformerBridge.boot_transformers(str(built(name).weights.source.folder), device="cpu")
-    bridge.train()
+    bridge.train()(torch.arange(5)[None])  # its first pass adds attributes
     before = state(bridge.original_model)[:2]
     np.testing.assert_allclose(sweep(holdsup.load(bridge)), sweep(built(name)), atol=1e-5)
     assert state(bridge.original_model)[:2] == before

@@ -43,7 +43,8 @@ class Model(Handle):
             rows = self.embeddings([token for prompt in prompts for token in prompt.word_ids])
             ends = np.cumsum([len(prompt.span) for prompt in prompts])
             found[0] = np.stack([own.mean(0) for own in np.split(rows, ends[:-1])])
-        if blocks := [own.layer - 1 for own in self._components([Residual(layer) for layer in layers if layer])]:
+        if blocks := [layer - 1 for layer in layers if layer]:
+            self._components(map(Residual, layers))
             checked = self._prompts(prompts)
             vectors = self.runtime.run(lambda net: engine.read.word_vectors(net, checked, blocks))
             if self.journal:
