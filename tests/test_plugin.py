@@ -114,9 +114,9 @@ def test_pytest_m_replicate_in_this_repository(python, tmp_path):
     root = Path(__file__).parents[1]
     passed = python(*arguments, "--model=planted", "-n", "2", cwd=root)
     assert passed.returncode == 0, passed.stdout
-    assert "collected 53 items" in passed.stdout
+    assert "workers" not in passed.stdout, "one model needs no worker"
     assert "planted: 3 pass" in passed.stdout
-    assert len(json.loads((tmp_path / "report.json").read_bytes())["results"]) == 3, "xdist split the report"
+    assert len(json.loads((tmp_path / "report.json").read_bytes())["results"]) == 3
     refused = python(*arguments, "--suite=nope", cwd=root)
     assert refused.returncode == 2
     assert "unknown suite 'nope'" in refused.stdout

@@ -47,6 +47,12 @@ def _parser() -> argparse.ArgumentParser:
     add_options(run.add_argument)
     run.add_argument("--strict", action="store_true", help="exit 1 if a figure or an effect fails")
     run.add_argument("--against", metavar="REPORT", help="exit 1 if a claim that passed in REPORT fails now")
+    run.add_argument(
+        "--slurm", action="store_true", help="one job for each model; a second call redoes what is missing"
+    )
+    run.add_argument(
+        "--sbatch", action="append", default=[], metavar="NAME=VALUE", help="an option of each job; may be repeated"
+    )
 
     listing = command("list", commands.list_claims, "show the claims")
     listing.add_argument("--json", action="store_true", help="as an array of id, kind and statement")

@@ -4,12 +4,14 @@ import json
 import pkgutil
 import sys
 from argparse import Namespace
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from holdsup.errors import FAILED, INTERRUPTED, ROW_ERROR, InputError
-from holdsup.options import DEFAULT_MODEL, PAPER
+from holdsup.model_lists import expand_lists
+from holdsup.options import DEFAULT_MODEL, PAPER, Options
 from holdsup.report.privacy import redact
 
 if TYPE_CHECKING:
@@ -23,13 +25,19 @@ def run(arguments: Namespace) -> int:
     from holdsup.report.store import load_report
     from holdsup.report.tables import render_table
     from holdsup.runner import run_claims
+    from holdsup.slurm import run_on_slurm
 
+    if arguments.sbatch and not arguments.slurm:
+        raise InputError("--sbatch is for jobs on a cluster: add --slurm")
+    arguments.model = expand_lists(arguments.model)
     baseline = load_report(arguments.against) if arguments.against else None
     if baseline:
         gate.require_comparable(baseline, [redact(m) for m in arguments.model or [DEFAULT_MODEL] if m != PAPER])
-    session = run_claims({key: value for key, value in vars(arguments).items() if key not in ("strict", "format")})
+    options = {**asdict(Options.from_namespace(arguments)), "keyword": arguments.keyword}
+    session = run_on_slurm(options, arguments.sbatch) if arguments.slurm else run_claims(options)
+    unfinished = ROW_ERROR if arguments.slurm else INTERRUPTED
     if (report := session.report) is None:
-        return INTERRUPTED
+        return unfinished
     # A table in another format is all that goes to standard output.
     remarks = sys.stdout if arguments.format == "terminal" else sys.stderr
     print(session.summary(), file=remarks)
@@ -41,7 +49,7 @@ def run(arguments: Namespace) -> int:
     for row in lost:
         print(wording.printable(f"Passed before, now {wording.verdict(row)}: {row.claim} on {row.model}"), file=remarks)
     if not report.complete:
-        return INTERRUPTED
+        return unfinished
     if report.has_errors:
         return ROW_ERROR
     judged = report.results if arguments.strict else lost

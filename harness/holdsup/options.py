@@ -30,14 +30,23 @@ class Options:
         return cls(**{field.name: getattr(parsed, field.name) for field in fields(cls)})
 
 
+@dataclass(frozen=True)
+class Mode:
+    """What a caller of `run_claims` can ask for, beyond the user's options."""
+
+    saves: bool = True
+    only_model: str | None = None  # a job's share of the run
+    rehearsal: bool = False  # check the input and gather the data, but measure nothing
+
+
 def add_options(add: Callable[..., Any]) -> None:
     """Values are checked by the run, so that pytest and the CLI refuse them in the same way."""
     many = {"action": "append", "default": []}
     add(
         "--model",
         metavar="M",
-        help="a Hugging Face id (@revision allowed), a folder, tiny:FAMILY, planted, unplanted or paper; "
-        f"may be repeated (default: {DEFAULT_MODEL})",
+        help="a Hugging Face id (@revision allowed), a folder, tiny:FAMILY, planted, unplanted, paper, "
+        f"or @FILE with one a line; may be repeated (default: {DEFAULT_MODEL})",
         **many,
     )
     add("--suite", metavar="S", help="run only this paper's claims; may be repeated", **many)

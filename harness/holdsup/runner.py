@@ -9,6 +9,7 @@ import pytest
 from tqdm import tqdm
 
 from holdsup.errors import InputError
+from holdsup.options import Mode
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import SESSION, ClaimSession
 
@@ -16,14 +17,15 @@ from holdsup.plugin.session import SESSION, ClaimSession
 class _Driver:
     """Stands in for pytest's command line and its terminal."""
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self.options = options
+    def __init__(self, options: Mapping[str, Any], mode: Mode) -> None:
+        self.options, self.mode = options, mode
         self.crashes: list[str] = []
         self.bar: tqdm[Any] | None = None
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        vars(session.config.option).update(self.options)
+        vars(session.config.option).update(self.options, setuponly=self.mode.rehearsal)
         self.session = session.config.stash[SESSION]
+        self.session.mode = self.mode
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -45,7 +47,7 @@ class _Driver:
             self.bar.close()
 
 
-def run_claims(options: Mapping[str, Any]) -> ClaimSession:
+def run_claims(options: Mapping[str, Any], mode: Mode | None = None) -> ClaimSession:
     """`options` has the names that pytest gives to its parsed options."""
     folder = str(files("holdsup.claims"))
     arguments = [
@@ -54,7 +56,7 @@ def run_claims(options: Mapping[str, Any]) -> ClaimSession:
         *("-p", "holdsup.plugin", "-p", "holdsup.fixtures.plugin"),
         *("-p", "no:terminal", "-p", "no:cacheprovider", "-p", "no:faulthandler", "-p", "no:unraisableexception"),
     ]
-    driver = _Driver(options)
+    driver = _Driver(options, mode or Mode())
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PYTEST_ADDOPTS", raising=False)
         patch.delenv("PYTEST_PLUGINS", raising=False)

@@ -93,7 +93,7 @@ class Suite:
         def run_once(request: pytest.FixtureRequest, holdsup_run: Any, **fixtures: Any) -> Any:
             return holdsup_run.run_experiment(self, request.fixturename, function, fixtures)
 
-        names = dict.fromkeys(["request", "holdsup_run", "holdsup_variation", "model", *needed])
+        names = dict.fromkeys(["request", "holdsup_run", "holdsup_variation", "holdsup_entry", "model", *needed])
         parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
         vars(run_once).update(__signature__=inspect.Signature(parameters))
         run_once.__doc__ = function.__doc__

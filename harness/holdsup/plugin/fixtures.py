@@ -1,12 +1,12 @@
 """The fixtures that claims and experiments ask for."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
 
 from holdsup.check import Check
+from holdsup.entries import Entry
 from holdsup.ongoing import Run
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import SESSION
@@ -26,11 +26,16 @@ def holdsup_run(pytestconfig: pytest.Config) -> Run:
 
 
 @pytest.fixture(scope="session")
-def model(request: pytest.FixtureRequest, holdsup_run: Run) -> Iterator["Model"]:
+def holdsup_entry(request: pytest.FixtureRequest, holdsup_run: Run) -> Entry:
+    """The present model's share of the run."""
+    return holdsup_run.entries[request.param]
+
+
+@pytest.fixture(scope="session")
+def model(holdsup_entry: Entry) -> "Model":
     """Each `--model` in turn. Its weights load on first use, and are freed before the next one's."""
-    handle = holdsup_run.models[request.param]
-    yield handle
-    holdsup_run.finish_model(handle)
+    handle: Model = holdsup_entry.model
+    return handle
 
 
 @pytest.fixture(scope="session")

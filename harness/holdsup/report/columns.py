@@ -86,11 +86,12 @@ def claims_of(columns: Sequence[Column]) -> list[Row]:
 
 def notes(columns: Sequence[Column]) -> list[str]:
     """Each report's caveats, and whatever differs from one column to another."""
-    caveats = [wording.caveats(column.report) for column in columns]
+    caveats = [wording.run_caveats(column.report) for column in columns]
     lines = []
     for caveat in dict.fromkeys(line for own in caveats for line in own):
         owners = [column.label for column, own in zip(columns, caveats, strict=True) if caveat in own]
         lines.append(caveat if len(owners) == len(columns) else f"{', '.join(owners)}: {caveat}")
+    lines += wording.same_weights({column.label: column.model for column in columns})
     conditions = {column.label: _conditions(column) for column in columns}
     for name in dict.fromkeys(name for own in conditions.values() for name in own):
         values = {label: own[name] for label, own in conditions.items() if name in own}

@@ -141,6 +141,7 @@ class Report(_Record):
     format: int
     created: datetime
     complete: bool  # false if the run was stopped early
+    unfinished: list[str] = []  # then the models that lack some or all of their rows
     quick: bool
     seed: int
     versions: dict[str, str]

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock
@@ -35,6 +37,10 @@ def load_report(path: str | os.PathLike[str]) -> Report:
         raise InputError(f"{file} is not a holdsup report ({place}: {first['msg']})") from None
     except ValueError as error:
         raise InputError(f"{file} is cut short or is not JSON ({error})") from None
+
+
+def new_folder() -> Path:
+    return Path(f"reports/{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}")
 
 
 def require_writable(out: Path) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from holdsup.report.format import CrossCheck, ModelInfo, Report, Row
 
@@ -118,7 +118,20 @@ def reasons(rows: Iterable[Row]) -> list[str]:
 
 def caveats(report: Report) -> list[str]:
     """What a reader must know before trusting the table."""
+    return run_caveats(report) + same_weights({model.name: model for model in report.models})
+
+
+def same_weights(models: Mapping[str, ModelInfo]) -> list[str]:
+    """A hub's branches and a trainer's folders can hold one checkpoint under several names."""
+    labels: dict[str, list[str]] = {}
+    for label, model in models.items():
+        labels.setdefault(model.weights_sha256, []).append(label)
+    return [f"{', '.join(same[:-1])} and {same[-1]} have the same weights." for same in labels.values() if same[1:]]
+
+
+def run_caveats(report: Report) -> list[str]:
     notes = [] if report.complete else ["This report is partial: the run was stopped early."]
+    notes += [f"Not finished: {', '.join(report.unfinished)}"] * bool(report.unfinished)
     notes += ["A quick run: smaller samples, the same thresholds."] * report.quick
     for suite in report.suites:
         notes += [f"Changed: {suite.name}.{name} = {suite.settings[name]!r}" for name in suite.changed_settings]

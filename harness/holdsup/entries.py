@@ -1,0 +1,61 @@
+"""One model's share of a run."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from holdsup.report.format import CrossCheck, DataSource, Health, ModelInfo, Row
+from holdsup.report.privacy import redact
+from holdsup.report.store import result_file_name
+from holdsup.robustness import DEFAULT, Variation, with_repeats
+
+if TYPE_CHECKING:
+    from holdsup.model import Model
+
+
+@dataclass
+class Entry:
+    name: str
+    expected_rows: int
+    open: Callable[[], "Model"]
+    rows: list[tuple[Variation, Row]] = field(default_factory=list)
+    data: dict[str, DataSource] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+    finished: bool = False
+    _file_names: dict[str, str] = field(default_factory=dict)  # by experiment
+    _cross_check: CrossCheck | None = None
+
+    @cached_property
+    def model(self) -> "Model":
+        return self.open()
+
+    def keep_result(self, experiment: str, content: bytes) -> None:
+        self._file_names[experiment] = result_file_name(experiment, content)
+        self.files[self._file_names[experiment]] = content
+
+    def finish_if_done(self) -> None:
+        """After its last row, free the model for the next."""
+        if len(self.rows) == self.expected_rows:
+            self._cross_check = self.model.cross_check()
+            self.model.unload()
+            self.finished = True
+
+    def describe(self, health: Health | None) -> ModelInfo:
+        known = {
+            "name": redact(self.name),
+            "health": health,
+            "cross_check": self._cross_check,
+            "result_files": dict(sorted(self._file_names.items())),
+        }
+        return self.model.describe().model_copy(update=known)
+
+    def results(self, seed: int, robustness: bool) -> list[Row]:
+        """The default run's rows, which carry their repeats."""
+        repeats = defaultdict(list)
+        for variation, row in self.rows:
+            if variation != DEFAULT:
+                repeats[row.claim].append((variation.label(seed), row))
+        rows = [row for variation, row in self.rows if variation == DEFAULT]
+        return [with_repeats(row, repeats[row.claim]) for row in rows] if robustness else rows

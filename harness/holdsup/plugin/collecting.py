@@ -1,0 +1,46 @@
+"""From the tests that pytest finds to one case for each claim, model and repeat."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pytest
+
+from holdsup.errors import InputError
+from holdsup.options import DEFAULT_MODEL, PAPER
+from holdsup.plugin.case import CASE, Case, claim_of, suite_of
+from holdsup.plugin.selection import in_run_order, select, wants_claims
+from holdsup.report.privacy import redact
+from holdsup.robustness import DEFAULT, variations
+
+
+def parametrize(metafunc: pytest.Metafunc) -> None:
+    if not (claim := claim_of(metafunc.definition)):
+        return
+    suite, option = suite_of(metafunc.definition, claim), metafunc.config.option
+    if "check" not in metafunc.fixturenames:
+        raise ValueError(f"{claim.id} checks nothing: it must take the `check` fixture")
+    own = [checkpoint.id for checkpoint in suite.checkpoints]
+    asked = option.model or [DEFAULT_MODEL]
+    names = list(dict.fromkeys(name for given in asked for name in (own if given == PAPER else [given])))
+    metafunc.parametrize("holdsup_entry", names, ids=map(redact, names), indirect=True, scope="session")
+    if option.robustness:
+        repeats = variations(suite)
+        labels = [variation.change or f"seed+{variation.seed_offset}" for variation in repeats]
+        metafunc.parametrize("holdsup_variation", repeats, ids=labels, indirect=True, scope="session")
+
+
+def choose(items: Sequence[pytest.Item], config: pytest.Config) -> list[pytest.Item]:
+    """The items to run, in order. Each claim among them gets its case."""
+    for item in items:
+        if isinstance(item, pytest.Function) and (claim := claim_of(item)):
+            given: dict[str, Any] = item.callspec.params
+            variation = given.get("holdsup_variation", DEFAULT)
+            item.stash[CASE] = Case(claim, suite_of(item, claim), given["holdsup_entry"], variation)
+    if not wants_claims(config):
+        return [item for item in items if CASE not in item.stash]
+    cases = [item.stash[CASE] for item in items if CASE in item.stash]
+    if len({(case.claim.id, case.model_name, case.variation) for case in cases}) < len(cases):
+        raise InputError("two claims have the same id: give each its own")
+    # pytest's own -k would also match the names of functions, folders and models.
+    keyword, config.option.keyword = config.option.keyword, ""
+    return in_run_order(select(items, config.option.suite, keyword))

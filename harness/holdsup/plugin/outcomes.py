@@ -1,0 +1,26 @@
+"""How a row shows in pytest's own report."""
+
+import pytest
+
+from holdsup.report import wording
+from holdsup.report.format import Row
+
+_PROPERTIES = {"claim", "model", "verdict", "value", "interval", "n", "p", "published", "criterion"}
+
+
+def add_properties(item: pytest.Item, row: Row) -> None:
+    """For `--junitxml`."""
+    item.user_properties += row.model_dump(mode="json", include=_PROPERTIES, exclude_none=True).items()
+
+
+def show_verdict(report: pytest.TestReport, row: Row, item: pytest.Item) -> None:
+    """A fail is a one-line failure, but in an audit, which never fails a run."""
+    if row.verdict in ("not_applicable", "skipped"):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"{wording.verdict(row)}: {row.reason}")
+    elif row.verdict == "error":
+        report.outcome, report.longrepr = "failed", f"{row.claim}: {row.reason}"
+    elif row.verdict == "fail" and row.kind == "audit":
+        report.outcome, report.wasxfail = "skipped", wording.sentence(row)
+    elif row.verdict == "fail":
+        report.outcome, report.longrepr = "failed", wording.sentence(row)

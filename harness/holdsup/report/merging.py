@@ -1,0 +1,67 @@
+"""From each model's own report to the run's. One process, xdist's workers and Slurm's jobs all end here."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import PrivateAttr
+
+from holdsup.report.columns import columns_of
+from holdsup.report.format import Report
+from holdsup.report.privacy import redact
+from holdsup.report.store import new_folder, save_report
+from holdsup.suite import Suite
+
+
+class Part(NamedTuple):
+    """One model's report, and its result files by name."""
+
+    report: Report
+    files: Mapping[str, bytes]
+
+
+class RunReport(Report):
+    """A report that still holds its experiments' results, so that it can be saved."""
+
+    _files: dict[str, bytes] = PrivateAttr()
+    _suites: Sequence[Suite] = PrivateAttr()
+
+    def save(self, out: str | Path | None = None, *, html: bool = True) -> Path:
+        """Write the usual folder, by default a new one under `reports/`, and return it."""
+        page = None
+        if html:
+            from holdsup.report.html import render_html, sections
+
+            columns = columns_of(self, self._files.get)
+            page = render_html(columns, sections(columns, {suite.name: suite for suite in self._suites}))
+        return save_report(self, self._files, Path(out or new_folder()).expanduser(), page)
+
+
+def merge(parts: Mapping[str, Part | None], suites: Sequence[Suite]) -> RunReport | None:
+    """`parts` has every model of the run, in order; one that left nothing has None. No rows make no report."""
+    found = [part for part in parts.values() if part]
+    reports = [part.report for part in found]
+    if not any(report.results for report in reports):
+        return None
+    files = {name: content for part in found for name, content in part.files.items()}
+    data = {source.name: source for report in reports for source in report.data}
+    unfinished = [redact(name) for name, part in parts.items() if not (part and part.report.complete)]
+    joined = reports[0].model_copy(
+        update={
+            "created": datetime.now(UTC).replace(microsecond=0),
+            "complete": not unfinished,
+            "unfinished": unfinished,
+            "data": [data[name] for name in sorted(data)],
+            "models": [model for report in reports for model in report.models],
+            "results": [row for report in reports for row in report.results],
+        }
+    )
+    columns = columns_of(joined, files.get)
+    compared = [
+        info.model_copy(update={"comparisons": suite.comparisons(columns)})
+        for suite, info in zip(suites, joined.suites, strict=True)
+    ]
+    merged = RunReport(**{**dict(joined), "suites": compared})
+    merged._files, merged._suites = files, suites
+    return merged

@@ -1,0 +1,85 @@
+"""`holdsup run --slurm`: one job for each model, and one report from their parts."""
+
+import signal
+import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from holdsup.errors import InputError
+from holdsup.jobs import Cluster, parse_sbatch
+from holdsup.options import PAPER, Mode
+from holdsup.plugin.session import ClaimSession
+from holdsup.report.merging import Part
+from holdsup.report.privacy import redact
+from holdsup.report.store import load_report
+from holdsup.report.wording import printable
+from holdsup.runner import run_claims
+
+
+def run_on_slurm(options: Mapping[str, Any], sbatch: Sequence[str]) -> ClaimSession:
+    parameters = parse_sbatch(sbatch)
+    # Refuses bad input and fetches weights and data here, where there is a network but perhaps no GPU.
+    session = run_claims({**options, "device": "cpu"}, Mode(rehearsal=True))
+    if not (run := session.run) or session.interrupted:
+        raise KeyboardInterrupt
+    rows = defaultdict(list)
+    for case in session.cases:
+        rows[case.model_name].append([case.claim.id, case.variation.label(run.seed)])
+    asked = [options[name] for name in ("device", "dtype", "robustness", "cross_check")]
+    # A part's folder is named by all that its rows depend on, so a later call finds it just when it may reuse it.
+    home = (run.out if options["out"] else run.out.parent).absolute() / "jobs"
+    folders = {name: home / run.fingerprint(entry, rows[name], asked)[:20] for name, entry in run.entries.items()}
+
+    cluster = Cluster(parameters)
+    try:
+        for name, folder in folders.items():
+            if _is_sound(folder):
+                _say(f"{name}: done already")
+            elif job := cluster.adopt(folder):
+                _say(f"{name}: job {job} is still in the queue")
+            else:
+                own = {**options, "model": [PAPER if PAPER in options["model"] else name]}
+                _say(f"{name}: submitted job {cluster.submit(folder, measure, own, name, folder)}{cluster.remark}")
+        cluster.wait()
+    except KeyboardInterrupt:
+        _say("Stopped waiting. Jobs in Slurm's queue go on, and the same command collects them.")
+        raise
+    parts = {name: _read_part(folder) for name, folder in folders.items()}
+    for name, part in parts.items():
+        if not (part and part.report.complete):
+            _say(f"{name}: its job did not finish. See the logs in {folders[name]}; the same command tries it again.")
+    session.conclude(run, parts)
+    return session
+
+
+def measure(options: Mapping[str, Any], name: str, folder: Path) -> None:
+    """A job's work."""
+    for sent in (signal.SIGUSR2, signal.SIGTERM):  # the time limit is near, or the job is cancelled
+        signal.signal(sent, signal.default_int_handler)  # as after Ctrl-C, the finished rows are saved
+    with FileLock(folder / "job.lock"):
+        if not _is_sound(folder):  # two calls may have submitted it at once
+            session = run_claims({**options, "out": str(folder), "no_html": True}, Mode(only_model=name))
+            print(session.refusal or session.summary())
+
+
+def _read_part(folder: Path) -> Part | None:
+    try:
+        report = load_report(folder)
+        names = report.models[0].result_files.values()
+        return Part(report, {name: (folder / "results" / name).read_bytes() for name in names})
+    except (InputError, OSError):
+        return None
+
+
+def _is_sound(folder: Path) -> bool:
+    """An error may have been the machine's, such as a lack of memory, so a part with one is made again."""
+    part = _read_part(folder)
+    return bool(part and part.report.complete and not part.report.has_errors)
+
+
+def _say(line: str) -> None:
+    print(printable(redact(line)), file=sys.stderr)

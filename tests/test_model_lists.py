@@ -1,0 +1,54 @@
+"""`--model=@FILE`, and entries with the same weights."""
+
+import pytest
+
+from holdsup import InputError, cli
+from holdsup.model_lists import MOST_BYTES, MOST_MODELS, expand_lists
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"org/model@step1\nmy runs/#2",
+        b"\xef\xbb\xbforg/model@step1\r\n\r\n  my runs/#2 \t\r\n",
+        b"# checkpoints\rorg/model@step1  # the first\r'my runs/#2'\xc2\xa0\rorg/model@step1\r",
+    ],
+    ids=["clean", "windows", "typed"],
+)
+def test_a_list_as_people_save_it(tmp_path, content):
+    (path := tmp_path / "models.txt").write_bytes(content)
+    assert expand_lists(["planted", f"@{path}"]) == ["planted", "org/model@step1", "my runs/#2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        (None, "cannot read the list"),
+        (b"\n# nothing\n", "names no model"),
+        ("planted".encode("utf-16"), "not UTF-8"),
+        (b"planted\n@other.txt", "line 2"),
+        (b"planted\tunplanted", "line 1"),
+        (b"a\n" * (MOST_MODELS + 1), "the limit is 1,000"),
+        (b"#" * (MOST_BYTES + 1), "over 1 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_list_is_refused(tmp_path, content, phrase):
+    if content is not None:
+        (tmp_path / "models.txt").write_bytes(content)
+    with pytest.raises(InputError, match=phrase):
+        expand_lists([f"@{tmp_path / 'models.txt'}"])
+
+
+def test_the_same_weights_are_flagged_everywhere(run, copy_of, tmp_path, capsys):
+    first, second = copy_of("tiny:llama", "step1"), copy_of("tiny:llama", "step2")
+    (tmp_path / "models.txt").write_text(f"{first}\ntiny:gpt2\n{second}\n")
+    finished = run(f"--model=@{tmp_path / 'models.txt'}", "-k", "kiki.controls.overlap", html=True)
+    assert [model["name"] for model in finished.report["models"]] == [str(first), "tiny:gpt2", str(second)]
+    for text in (finished.out, *((finished.folder / name).read_text("utf-8") for name in ("report.md", "report.html"))):
+        assert text.count("same weights") == text.count("step2 have the same weights") == 1
+
+    other = run("--model=tiny:llama", "-k", "kiki.controls.overlap", out=tmp_path / "other")
+    assert "same weights" not in other.out
+    cli.main(["compare", str(finished.folder), str(other.folder)])
+    assert f"{first}, {second} and tiny:llama have the same weights." in capsys.readouterr().out
