@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test test-slow test-real lint bench calibrate reference docs
+.PHONY: report test test-slow test-real test-wheel lint bench calibrate reference docs
 
 report: .venv/installed
 	$(BIN)/holdsup run --quick $(if $(MODEL),--model "$(MODEL)") $(if $(OUT),--out "$(OUT)")
@@ -15,6 +15,10 @@ test-slow: .venv/installed-test
 # Downloads gpt2, and compares it with values from a separate implementation.
 test-real: .venv/installed-test
 	$(BIN)/pytest -m download
+
+# Installs from a wheel and from a git URL into new environments, which borrow this one's libraries.
+test-wheel: .venv/installed-test
+	$(BIN)/pytest -m download tests/check_wheel.py
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check

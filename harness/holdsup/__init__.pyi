@@ -1,5 +1,6 @@
 from . import methods as methods
 from . import stats as stats
+from .api import run as run
 from .arrays import Bools as Bools
 from .arrays import Floats as Floats
 from .arrays import Ints as Ints
@@ -22,6 +23,7 @@ from .report.format import Comparison as Comparison
 from .report.format import DataSource as DataSource
 from .report.format import Report as Report
 from .report.format import Row as Row
+from .report.merging import RunReport as RunReport
 from .report.results import load_result as load_result
 from .report.store import load_report as load_report
 from .report.wording import printable as printable

@@ -55,6 +55,8 @@ class Measurement:
         )
 
     def _within(self, low: float, high: float, criterion: str) -> None:
+        if not low <= high:
+            raise ValueError(f"no value can meet the criterion {criterion}")
         if self.check.expected:
             low, high = self.check.expected.bounds
             criterion = f"{low:.4g} to {high:.4g}"

@@ -7,6 +7,7 @@ from typing import TypeVar, get_args
 
 import pytest
 
+from holdsup.errors import InputError
 from holdsup.report.format import Kind
 
 Test = TypeVar("Test", bound=Callable[..., None])
@@ -52,7 +53,9 @@ def claim(id: str, *, kind: Kind, published: Published, own_only: bool = False) 
     def mark(test: Test) -> Test:
         statement = " ".join((inspect.getdoc(test) or "").partition("\n\n")[0].split())
         if not statement or kind not in get_args(Kind):
-            raise ValueError(f"claim {id} needs a docstring that states it, and a kind from {get_args(Kind)}")
+            raise InputError(f"claim {id} needs a docstring that states it, and a kind from {get_args(Kind)}")
+        if not test.__name__.startswith("test"):
+            raise InputError(f"claim {id} would never run: name its function test_{test.__name__}")
         pytest.mark.replicate(Claim(id, kind, statement, published, own_only))(test)
         return test
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from holdsup import commands
 from holdsup.errors import BAD_INPUT, INTERRUPTED, InputError, MissingData
-from holdsup.options import add_model_options, add_options
+from holdsup.options import add_model_options, add_options, add_suite_option
 from holdsup.report.privacy import redact
 
 _FORMATS = ("terminal", "markdown", "csv", "latex")
@@ -56,7 +56,10 @@ def _parser() -> argparse.ArgumentParser:
 
     listing = command("list", commands.list_claims, "show the claims")
     listing.add_argument("--json", action="store_true", help="as an array of id, kind and statement")
-    listing.add_argument("--suite", action="append", default=[], metavar="S", help="only this paper's claims")
+    add_suite_option(listing.add_argument)
+
+    new = command("new", commands.new_suite, "write a suite with one claim, to start from")
+    new.add_argument("folder", metavar="NAME", help="the suite's name, and its new folder")
 
     report = command("report", commands.rebuild, "build report.html again from a run's saved results")
     report.add_argument("folder", metavar="DIR")
@@ -78,6 +81,8 @@ def _parser() -> argparse.ArgumentParser:
 
     for own in (run, listing):
         own.add_argument("-k", dest="keyword", default="", metavar="EXPR", help="only claims whose ids match")
+    for own in (report, compare):
+        add_suite_option(own.add_argument, "a suite that is not installed, for its plots")
     for own, default in ((run, "terminal"), (compare, "terminal"), (report, None)):
         own.add_argument("--format", choices=_FORMATS, default=default, help="print the table in this form")
     return parser

@@ -2,10 +2,10 @@
 
 import json
 import pkgutil
+import shlex
 import sys
 from argparse import Namespace
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,6 +67,14 @@ def list_claims(arguments: Namespace) -> int:
     return 0
 
 
+def new_suite(arguments: Namespace) -> int:
+    from holdsup.scaffold import write_suite
+
+    write_suite(Path(arguments.folder).expanduser())
+    print(f"Wrote {arguments.folder}. Try it: holdsup run --model planted --suite {shlex.quote(arguments.folder)}")
+    return 0
+
+
 def rebuild(arguments: Namespace) -> int:
     from holdsup.report.columns import load_columns
     from holdsup.report.html import figure_files, render_html, sections
@@ -74,12 +82,13 @@ def rebuild(arguments: Namespace) -> int:
 
     path = Path(arguments.folder)
     folder, columns = path if path.is_dir() else path.parent, load_columns([path])
-    parts = sections(columns, _built_in_suites())
+    suites = _suites_of(columns, arguments.suite)
+    parts = sections(columns, suites)
     save_page(render_html(columns, parts), folder / "report.html")
     if arguments.figures:
         write_files({name: text.encode() for name, text in figure_files(parts)}, folder / "figures")
     if arguments.format:
-        _print_table(columns, arguments.format)
+        _print_table(columns, suites, arguments.format)
     print(redact(f"Wrote {folder / 'report.html'}" + f" and {folder / 'figures'}" * arguments.figures), file=sys.stderr)
     return 0
 
@@ -90,14 +99,15 @@ def compare(arguments: Namespace) -> int:
     from holdsup.report.store import save_page
 
     columns = load_columns(arguments.reports)
+    suites = _suites_of(columns, arguments.suite)
     if arguments.out:
         out = Path(arguments.out)
         page = out if out.suffix == ".html" else out / "report.html"
         if page.name == "report.html" and page.with_name("report.json").exists():
             raise InputError(f"{page.parent} holds a run's own report: choose another --out")
-        save_page(render_html(columns, sections(columns, _built_in_suites())), page)
+        save_page(render_html(columns, sections(columns, suites)), page)
         print(redact(f"Wrote {page}"), file=sys.stderr)
-    _print_table(columns, arguments.format)
+    _print_table(columns, suites, arguments.format)
     return 0
 
 
@@ -135,21 +145,26 @@ def clear_cache(_: Namespace) -> int:
     return 0
 
 
-@cache
-def _built_in_suites() -> dict[str, "Suite"]:
+def _suites_of(columns: list["Column"], given: list[str]) -> dict[str, "Suite"]:
+    """Never from a folder that only the report names: opening somebody's report must run no code of their choice."""
+    from holdsup.discovery import registered
     from holdsup.runner import run_claims
 
-    return {case.suite.name: case.suite for case in run_claims({"collectonly": True}).cases}
+    reported = {suite.name for column in columns for suite in column.report.suites}
+    suites: dict[str, Suite] = {}
+    for asked in filter(None, (sorted(reported & set(dict(registered()))), given)):
+        suites |= {suite.name: suite for suite in run_claims({"collectonly": True, "suite": asked}).suites}
+    return suites
 
 
-def _print_table(columns: list["Column"], style: str) -> None:
+def _print_table(columns: list["Column"], suites: dict[str, "Suite"], style: str) -> None:
     from holdsup.report.columns import notes
     from holdsup.report.tables import render_cells, render_table
 
     # Only text that is read takes remarks; after CSV or LaTeX they would spoil the file.
     remarks, plain = (sys.stdout, style) if style in ("terminal", "markdown") else (sys.stderr, "terminal")
     print(render_table(columns, style))
-    for suite in _built_in_suites().values():
+    for suite in suites.values():
         for table in suite.comparisons(columns):
             print(f"\n{table.sentence}\n\n{render_cells(table.columns, table.rows, plain)}", file=remarks)
     if lines := notes(columns):

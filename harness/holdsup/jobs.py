@@ -1,9 +1,11 @@
 """Submitting jobs through submitit, and waiting for them. Each job has a folder for its logs and its id."""
 
+import io
 import re
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stderr
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -54,7 +56,8 @@ class Cluster:
         if self._local_job:
             self._local_job.wait()
         try:
-            job = executor.submit(function, *arguments)
+            with redirect_stderr(io.StringIO()):  # submitit prints sbatch's complaint as well as raising it
+                job = executor.submit(function, *arguments)
         except submitit.core.utils.FailedJobError as error:
             reason = " ".join(str(error).split())
             raise InputError(f"Slurm refused a job ({reason}): mend the --sbatch options and run again") from None

@@ -6,14 +6,16 @@ import inspect
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 import numpy as np
 
 from holdsup.cache import Cache
+from holdsup.discovery import path_to_repeat
 from holdsup.entries import Entry
 from holdsup.errors import InputError
 from holdsup.experiments import Experiments, hash_files, versions
@@ -21,6 +23,7 @@ from holdsup.loading import open_model
 from holdsup.options import PAPER, Mode, Options
 from holdsup.report.format import FORMAT, Report, SuiteInfo
 from holdsup.report.merging import Part
+from holdsup.report.privacy import redact
 from holdsup.report.store import new_folder, require_writable
 from holdsup.robustness import DEFAULT, Variation
 from holdsup.settings import build_settings, parse_changes
@@ -55,6 +58,8 @@ class Run:
     def vet(self) -> None:
         if self.mode.saves:
             require_writable(self.out)
+        for suite in self.suites if not self.options.no_html else ():
+            suite.plots  # noqa: B018 - refuses a plots.py that cannot be imported
         if PAPER in self.options.model and not self.mode.only_model:
             print(_download_notice(self.suites), file=sys.stderr)
         # Only when every name has proved good are weights downloaded and vetted.
@@ -75,6 +80,8 @@ class Run:
         entry.data |= {x.source.name: x.source for x in given.values() if isinstance(x, Stimuli)}
         if self.mode.rehearsal:
             return None
+        if not is_dataclass(get_type_hints(function).get("return")):
+            raise InputError(f"the experiment {function.__name__} needs a return type: annotate it with a dataclass")
         name = f"{suite.name}.{name}"
         available = {**given, "settings": self.settings(suite, variation), "rng": self.rng(name, variation)}
         arguments = {key: available[key] for key in inspect.signature(function).parameters}
@@ -105,9 +112,10 @@ class Run:
         return hashlib.sha256(self._experiments._key(entry.model, [entry.name, inputs, *more]).encode()).hexdigest()
 
     def _open(self, name: str) -> "Model":
-        return open_model(name, self.options, self.seed, self.options.cross_check)
+        return self.mode.handles.get(name) or open_model(name, self.options, self.seed, self.options.cross_check)
 
     def _describe(self, suite: Suite) -> SuiteInfo:
+        folder = path_to_repeat(suite.name, suite.folder, self.options.suite)
         return SuiteInfo(
             name=suite.name,
             title=suite.title,
@@ -116,6 +124,7 @@ class Run:
             settings=self.settings(suite).model_dump(mode="json"),
             changed_settings=self._changes[suite.name],
             readings=[text for _, text in suite.readings],
+            folder=redact(str(folder)) if folder else None,
         )
 
 

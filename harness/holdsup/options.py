@@ -1,8 +1,11 @@
 """The options of a run, declared once for `holdsup run` and for pytest."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from holdsup.model import Model
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 PAPER = "paper"  # as a model's name: each suite's own checkpoints
@@ -27,7 +30,7 @@ class Options:
 
     @classmethod
     def from_namespace(cls, parsed: Any) -> "Options":
-        return cls(**{field.name: getattr(parsed, field.name) for field in fields(cls)})
+        return cls(**{option.name: getattr(parsed, option.name) for option in fields(cls)})
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Mode:
     """What a caller of `run_claims` can ask for, beyond the user's options."""
 
     saves: bool = True
+    handles: Mapping[str, "Model"] = field(default_factory=dict)  # models that are open already, by name
     only_model: str | None = None  # a job's share of the run
     rehearsal: bool = False  # check the input and gather the data, but measure nothing
 
@@ -49,7 +53,7 @@ def add_options(add: Callable[..., Any]) -> None:
         f"or @FILE with one a line; may be repeated (default: {DEFAULT_MODEL})",
         **many,
     )
-    add("--suite", metavar="S", help="run only this paper's claims; may be repeated", **many)
+    add_suite_option(add)
     add("--quick", action="store_true", help="smaller samples, the same thresholds")
     add("--out", metavar="DIR", help="where the report goes (default: a new folder under reports/)")
     add("--seed", default="0", metavar="N", help="for samples, nulls and built models (default: 0)")
@@ -59,6 +63,10 @@ def add_options(add: Callable[..., Any]) -> None:
     add("--no-cache", action="store_true", help="neither read nor write the cache of experiments' results")
     add("--no-html", action="store_true", help="leave out report.html; `holdsup report` can build it later")
     add_model_options(add)
+
+
+def add_suite_option(add: Callable[..., Any], purpose: str = "only this suite") -> None:
+    add("--suite", action="append", default=[], metavar="S", help=f"{purpose}: a name or a folder; may be repeated")
 
 
 def add_model_options(add: Callable[..., Any]) -> None:

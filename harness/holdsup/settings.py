@@ -28,5 +28,7 @@ def build_settings(suite: Suite, quick: bool, changes: dict[str, str]) -> Settin
         return suite.settings.model_validate({**(suite.quick if quick else {}), **changes})
     except ValidationError as error:
         problem = error.errors()[0]
-        name, message = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
-        raise InputError(f"cannot --set {suite.name}.{name} to {changes.get(name)!r}: {message}") from None
+        name, message = str((*problem["loc"], "")[0]), problem["msg"].removeprefix("Value error, ")
+        if name not in changes:
+            raise InputError(f"the settings of {suite.name} are not valid ({name or 'together'}): {message}") from None
+        raise InputError(f"cannot --set {suite.name}.{name} to {changes[name]!r}: {message}") from None

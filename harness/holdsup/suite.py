@@ -2,8 +2,10 @@
 
 import importlib
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,9 +13,10 @@ from typing import Any
 import pytest
 from pydantic import BaseModel, ConfigDict
 
-from holdsup.errors import NotApplicable
+from holdsup.errors import InputError, NotApplicable, one_line
 from holdsup.report.columns import Column, with_suite
 from holdsup.report.format import Comparison
+from holdsup.suite_files import source_files
 
 
 class Settings(BaseModel):
@@ -41,8 +44,8 @@ class Suite:
     name: str  # its claims' ids start with this
     title: str
     citation: str
-    checkpoints: tuple[OwnCheckpoint, ...]
-    settings: type[Settings]
+    checkpoints: tuple[OwnCheckpoint, ...] = ()
+    settings: type[Settings] = Settings
     quick: Mapping[str, Any] = field(default_factory=dict)  # the settings that `--quick` makes smaller
     as_in_paper: Mapping[str, str] = field(default_factory=dict)  # the settings for `--model paper`
     sections: tuple[str, ...] = ()  # the second parts of the claims' ids, in the report's order
@@ -50,26 +53,43 @@ class Suite:
     readings: tuple[tuple[str, str], ...] = ()
     other_readings: tuple[str, ...] = ()  # for `--robustness`, each as NAME=VALUE
     compare: Callable[[Sequence[Column]], list[Comparison]] | None = None  # tables across models
+    on_request: bool = False  # it runs only when `--suite` names it, or under `--model paper`
+    # The globals of the module that makes the suite, two frames up: past this function and `__init__`.
+    _module: Mapping[str, Any] = field(default_factory=lambda: sys._getframe(2).f_globals, repr=False, compare=False)
 
     @property
     def mark(self) -> pytest.MarkDecorator:
         """A file of claims names its suite with `pytestmark = SUITE.mark`."""
         return pytest.mark.holdsup_suite(self)
 
+    @cached_property
+    def folder(self) -> Path:
+        """Where the suite is defined."""
+        return Path(self._module["__file__"]).resolve().parent
+
     @property
     def code(self) -> list[Path]:
-        """The Python files in the folder where the suite's settings are defined, and below it, but for its plots."""
-        return [path for path in Path(inspect.getfile(self.settings)).parent.rglob("*.py") if path.name != "plots.py"]
+        """The files that its results depend on."""
+        return [path for path in source_files(self.folder) if path.name != "plots.py"]
 
+    @cached_property
     def plots(self) -> ModuleType | None:
-        """The `plots.py` beside the suite's settings, if there is one."""
-        package = self.settings.__module__.rpartition(".")[0]
-        there = Path(inspect.getfile(self.settings)).with_name("plots.py").exists()
-        return importlib.import_module(f"{package}.plots") if package and there else None
+        """The `plots.py` in its folder, if there is one."""
+        package, file = self._module["__package__"], self.folder / "plots.py"
+        try:
+            return importlib.import_module(f"{package}.plots") if package and file.exists() else None
+        except Exception as error:
+            raise InputError(f"cannot load a suite's plots ({one_line(error)}): mend {file}") from error
 
     def comparisons(self, columns: Sequence[Column]) -> list[Comparison]:
         own = with_suite(columns, self.name)
-        return self.compare(own) if self.compare and len(own) > 1 else []
+        try:
+            return list(self.compare(own)) if self.compare and len(own) > 1 else []
+        except InputError:
+            raise
+        except Exception as error:  # a table's fault must not cost a finished run its report
+            sentence = f"{self.name}: the models could not be compared ({one_line(error)})."
+            return [Comparison(sentence=sentence, columns=[], rows=[])]
 
     def own_checkpoint(self, hub_id: str | None) -> str | None:
         return next((own.id for own in self.checkpoints if own.id.lower() == (hub_id or "").lower()), None)

@@ -62,16 +62,27 @@ class Case:
     def _outcome(self, error: BaseException | None) -> Outcome:
         match error:
             case None if self.check and self.check.outcome:
-                return self.check.outcome
+                return self._unless_the_paper_fails(self.check.outcome, self.check.expected)
             case None:
                 return Outcome(verdict="error", reason="the claim checked nothing")
             case NotApplicable():
                 return Outcome(verdict="not_applicable", reason=redact(str(error)))
             case MissingData() | pytest.skip.Exception():
                 return Outcome(verdict="skipped", reason=redact(str(error)))
+            case pytest.FixtureLookupError():
+                return Outcome(verdict="error", reason=f"no experiment or fixture is named {error.argname}")
             case InputError():
                 return Outcome(verdict="error", reason=redact(str(error)))
         return Outcome(verdict="error", reason=one_line(error))
+
+    def _unless_the_paper_fails(self, outcome: Outcome, expected: Expected | None) -> Outcome:
+        value, (low, high) = self.claim.published.value, outcome.bounds
+        if self.claim.kind != "figure" or expected or value is None:
+            return outcome
+        if (low is None or low <= value) and (high is None or value <= high):
+            return outcome
+        reason = f"the published value {value:g} would itself fail the criterion {outcome.criterion}: mend one of them"
+        return Outcome(verdict="error", reason=reason)
 
 
 CASE = pytest.StashKey[Case]()
@@ -85,6 +96,6 @@ def claim_of(node: pytest.Item) -> Claim | None:
 def suite_of(node: pytest.Item, claim: Claim) -> Suite:
     mark = node.get_closest_marker("holdsup_suite")
     if mark is None or not claim.id.startswith(f"{mark.args[0].name}."):
-        raise ValueError(f"{claim.id} needs `pytestmark = SUITE.mark` in its file, and that suite's name in front")
+        raise InputError(f"{claim.id} needs `pytestmark = SUITE.mark` in its file, and that suite's name in front")
     suite: Suite = mark.args[0]
     return suite

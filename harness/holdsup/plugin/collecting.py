@@ -8,6 +8,7 @@ import pytest
 from holdsup.errors import InputError
 from holdsup.options import DEFAULT_MODEL, PAPER
 from holdsup.plugin.case import CASE, Case, claim_of, suite_of
+from holdsup.plugin.mistakes import require_distinct, require_sound
 from holdsup.plugin.selection import in_run_order, select, wants_claims
 from holdsup.report.privacy import redact
 from holdsup.robustness import DEFAULT, variations
@@ -17,8 +18,7 @@ def parametrize(metafunc: pytest.Metafunc) -> None:
     if not (claim := claim_of(metafunc.definition)):
         return
     suite, option = suite_of(metafunc.definition, claim), metafunc.config.option
-    if "check" not in metafunc.fixturenames:
-        raise ValueError(f"{claim.id} checks nothing: it must take the `check` fixture")
+    require_sound(claim, suite, metafunc.fixturenames)
     own = [checkpoint.id for checkpoint in suite.checkpoints]
     asked = option.model or [DEFAULT_MODEL]
     names = list(dict.fromkeys(name for given in asked for name in (own if given == PAPER else [given])))
@@ -38,9 +38,13 @@ def choose(items: Sequence[pytest.Item], config: pytest.Config) -> list[pytest.I
             item.stash[CASE] = Case(claim, suite_of(item, claim), given["holdsup_entry"], variation)
     if not wants_claims(config):
         return [item for item in items if CASE not in item.stash]
-    cases = [item.stash[CASE] for item in items if CASE in item.stash]
-    if len({(case.claim.id, case.model_name, case.variation) for case in cases}) < len(cases):
-        raise InputError("two claims have the same id: give each its own")
+    require_distinct([item.stash[CASE] for item in items if CASE in item.stash])
+    option = config.option
     # pytest's own -k would also match the names of functions, folders and models.
-    keyword, config.option.keyword = config.option.keyword, ""
-    return in_run_order(select(items, config.option.suite, keyword))
+    keyword, option.keyword = option.keyword, ""
+    chosen = select(items, option.suite, keyword, unrequested=option.collectonly or PAPER in option.model)
+    # In place of an empty list of models, pytest puts a marker.
+    chosen = [item for item in chosen if CASE not in item.stash or isinstance(item.stash[CASE].model_name, str)]
+    if not chosen:
+        raise InputError("--model paper needs a suite with `checkpoints`, and these have none: name a model")
+    return in_run_order(chosen)

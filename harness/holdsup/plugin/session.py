@@ -13,7 +13,9 @@ from holdsup.ongoing import Run
 from holdsup.options import Mode, Options
 from holdsup.plugin import collecting
 from holdsup.plugin.case import CASE, Case
+from holdsup.plugin.mistakes import unwrapped
 from holdsup.plugin.outcomes import add_properties, show_verdict
+from holdsup.plugin.selection import wants_claims
 from holdsup.report import wording
 from holdsup.report.merging import Part, RunReport, merge
 from holdsup.report.privacy import redact
@@ -63,6 +65,12 @@ class ClaimSession:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         collecting.parametrize(metafunc)
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[object]) -> None:
+        error = unwrapped(call.excinfo.value) if call.when == "collect" and call.excinfo else None
+        if isinstance(error, InputError) and wants_claims(self.config):
+            with self.refusing():
+                raise error
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:

@@ -49,6 +49,7 @@ class Column:
         words += ["--quick"] * report.quick + [f"--seed={report.seed}"] * bool(report.seed)
         for suite in report.suites:
             if suite.name == self.rows[claim].suite:
+                words += [f"--suite={suite.folder or suite.name}"]
                 words += [f"--set={key}={value}" for key, value in suite.changed_settings.items()]
         return shlex.join(words)
 

@@ -1,9 +1,12 @@
 """The typed form of `report.json`. Users keep these files, so every later release must open them whole."""
 
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
+
+if TYPE_CHECKING:
+    import pandas
 
 FORMAT = 1
 
@@ -129,6 +132,7 @@ class SuiteInfo(_Record):
     changed_settings: dict[str, str]  # by --set or --model paper, as they would be typed
     readings: list[str]  # where the method is our reading of the paper and not its text
     comparisons: list[Comparison] = []
+    folder: str | None = None  # of a suite that is not installed
 
 
 class DataSource(_Record):
@@ -156,3 +160,20 @@ class Report(_Record):
         repeats = [repeat for row in self.results if row.robustness for repeat in row.robustness.repeats]
         verdicts = [row.verdict for row in self.results] + [repeat.verdict for repeat in repeats]
         return "error" in verdicts or any(m.cross_check and not m.cross_check.agrees for m in self.models)
+
+    @property
+    def table(self) -> "pandas.DataFrame":
+        """One line for each claim and model."""
+        from holdsup.report.tables import to_frame
+
+        return to_frame(self.results)
+
+    def __str__(self) -> str:
+        from holdsup.report.terminal import render_summary
+
+        return render_summary(self)
+
+    def _repr_html_(self) -> str:
+        from holdsup.report.notebook import render_notebook
+
+        return render_notebook(self)

@@ -35,7 +35,7 @@ def sections(columns: Sequence[Column], suites: Mapping[str, Suite]) -> list[Sec
     for name, info in {info.name: info for column in columns for info in column.report.suites}.items():
         own = with_suite(columns, name)
         suite = suites.get(name)
-        module = suite.plots() if suite else None
+        module = suite.plots if suite else None
         plots, explorer = getattr(module, "PLOTS", ()), getattr(module, "explorer", None)
         found.append(
             Section(

@@ -10,14 +10,20 @@ from typing import Any, get_type_hints
 import numpy as np
 from pydantic import TypeAdapter
 
+from holdsup.errors import InputError
+
 _JSON = "__json__"
 
 
 def dump_result(result: Any, compress: bool = True) -> bytes:
     """`result` is a dataclass whose fields are arrays and JSON values."""
-    values = {field.name: getattr(result, field.name) for field in fields(result)}
-    entries = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    rest = json.dumps({name: value for name, value in values.items() if name not in entries}, allow_nan=False)
+    try:
+        values = {field.name: getattr(result, field.name) for field in fields(result)}
+        entries = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        rest = json.dumps({name: value for name, value in values.items() if name not in entries}, allow_nan=False)
+    except TypeError as error:
+        advice = "return a dataclass of NumPy arrays and JSON values"
+        raise InputError(f"cannot save an experiment's {type(result).__name__} ({error}): {advice}") from None
     entries[_JSON] = np.frombuffer(rest.encode(), np.uint8)
     buffer = io.BytesIO()
     (np.savez_compressed if compress else np.savez)(buffer, allow_pickle=False, **entries)

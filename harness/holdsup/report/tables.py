@@ -3,24 +3,32 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tabulate import tabulate
 
 from holdsup.report import markdown, wording
 from holdsup.report.columns import Column, claims_of
+from holdsup.report.format import Row
 
-_CSV_FIELDS = ("kind", "verdict", "value", "n", "p", "published", "criterion", "close_call", "reason")
+if TYPE_CHECKING:
+    import pandas
+
+_FIELDS = ("kind", "verdict", "value", "n", "p", "published", "criterion", "close_call", "reason")
+_HEADERS = ("claim", "model", *_FIELDS, "low", "high")
+
+
+def to_frame(rows: Iterable[Row]) -> "pandas.DataFrame":
+    import pandas
+
+    frame = pandas.DataFrame([_line(row, row.model) for row in rows], columns=list(_HEADERS))
+    return frame.astype({**dict.fromkeys(("value", "p", "published", "low", "high"), "float64"), "n": "Int64"})
 
 
 def render_table(columns: Sequence[Column], style: str) -> str:
     if style == "csv":  # one line for each claim and model, so that every number has a cell of its own
-        lines = [
-            [row.claim, column.label, *(getattr(row, name) for name in _CSV_FIELDS), *(row.interval or (None, None))]
-            for column in columns
-            for row in column.rows.values()
-        ]
-        return to_csv(["claim", "model", *_CSV_FIELDS, "low", "high"], lines).rstrip("\n")
+        lines = [_line(row, column.label) for column in columns for row in column.rows.values()]
+        return to_csv(_HEADERS, lines).rstrip("\n")
     cells = [
         [claim.claim, claim.kind, *(wording.brief(column.rows.get(claim.claim)) for column in columns)]
         for claim in claims_of(columns)
@@ -34,13 +42,17 @@ def render_cells(headers: Sequence[str], cells: Iterable[Sequence[str]], style: 
     top, *rest = ([wording.printable(cell) for cell in line] for line in (headers, *cells))
     if style == "latex":
         return tabulate(rest, top, tablefmt="latex_booktabs", disable_numparse=True).replace("|", r"\textbar{}")
-    return tabulate(rest, top, disable_numparse=True)
+    return tabulate(rest, top, tablefmt="html" if style == "html" else "simple", disable_numparse=True)
 
 
 def to_csv(headers: Sequence[str], lines: Iterable[Sequence[Any]]) -> str:
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(map(_as_text, line) for line in (headers, *lines))
     return buffer.getvalue()
+
+
+def _line(row: Row, model: str) -> list[Any]:
+    return [row.claim, model, *(getattr(row, name) for name in _FIELDS), *(row.interval or (None, None))]
 
 
 def _as_text(cell: Any) -> Any:
