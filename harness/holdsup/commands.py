@@ -1,4 +1,4 @@
-"""What each `holdsup` command does. Each imports what it needs, so that `--help` answers at once."""
+"""The commands, but for those on saved reports. Each imports what it needs, so that `--help` answers at once."""
 
 import json
 import pkgutil
@@ -7,16 +7,11 @@ import sys
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from holdsup.errors import FAILED, INTERRUPTED, ROW_ERROR, InputError
 from holdsup.model_lists import expand_lists
 from holdsup.options import DEFAULT_MODEL, PAPER, Options
 from holdsup.report.privacy import redact
-
-if TYPE_CHECKING:
-    from holdsup.report.columns import Column
-    from holdsup.suite import Suite
 
 
 def run(arguments: Namespace) -> int:
@@ -75,42 +70,6 @@ def new_suite(arguments: Namespace) -> int:
     return 0
 
 
-def rebuild(arguments: Namespace) -> int:
-    from holdsup.report.columns import load_columns
-    from holdsup.report.html import figure_files, render_html, sections
-    from holdsup.report.store import save_page, write_files
-
-    path = Path(arguments.folder)
-    folder, columns = path if path.is_dir() else path.parent, load_columns([path])
-    suites = _suites_of(columns, arguments.suite)
-    parts = sections(columns, suites)
-    save_page(render_html(columns, parts), folder / "report.html")
-    if arguments.figures:
-        write_files({name: text.encode() for name, text in figure_files(parts)}, folder / "figures")
-    if arguments.format:
-        _print_table(columns, suites, arguments.format)
-    print(redact(f"Wrote {folder / 'report.html'}" + f" and {folder / 'figures'}" * arguments.figures), file=sys.stderr)
-    return 0
-
-
-def compare(arguments: Namespace) -> int:
-    from holdsup.report.columns import load_columns
-    from holdsup.report.html import render_html, sections
-    from holdsup.report.store import save_page
-
-    columns = load_columns(arguments.reports)
-    suites = _suites_of(columns, arguments.suite)
-    if arguments.out:
-        out = Path(arguments.out)
-        page = out if out.suffix == ".html" else out / "report.html"
-        if page.name == "report.html" and page.with_name("report.json").exists():
-            raise InputError(f"{page.parent} holds a run's own report: choose another --out")
-        save_page(render_html(columns, sections(columns, suites)), page)
-        print(redact(f"Wrote {page}"), file=sys.stderr)
-    _print_table(columns, suites, arguments.format)
-    return 0
-
-
 def get_data(arguments: Namespace) -> int:
     known = pkgutil.resolve_name("holdsup.fixtures.outside:DOWNLOADS")
     if unknown := [name for name in arguments.names if name not in known]:
@@ -143,29 +102,3 @@ def clear_cache(_: Namespace) -> int:
     except OSError as error:
         raise InputError(f"cannot clear {folder} ({error.strerror}): remove that folder yourself") from None
     return 0
-
-
-def _suites_of(columns: list["Column"], given: list[str]) -> dict[str, "Suite"]:
-    """Never from a folder that only the report names: opening somebody's report must run no code of their choice."""
-    from holdsup.discovery import registered
-    from holdsup.runner import run_claims
-
-    reported = {suite.name for column in columns for suite in column.report.suites}
-    suites: dict[str, Suite] = {}
-    for asked in filter(None, (sorted(reported & set(dict(registered()))), given)):
-        suites |= {suite.name: suite for suite in run_claims({"collectonly": True, "suite": asked}).suites}
-    return suites
-
-
-def _print_table(columns: list["Column"], suites: dict[str, "Suite"], style: str) -> None:
-    from holdsup.report.columns import notes
-    from holdsup.report.tables import render_cells, render_table
-
-    # Only text that is read takes remarks; after CSV or LaTeX they would spoil the file.
-    remarks, plain = (sys.stdout, style) if style in ("terminal", "markdown") else (sys.stderr, "terminal")
-    print(render_table(columns, style))
-    for suite in suites.values():
-        for table in suite.comparisons(columns):
-            print(f"\n{table.sentence}\n\n{render_cells(table.columns, table.rows, plain)}", file=remarks)
-    if lines := notes(columns):
-        print("\n" + render_cells(["notes"], [[line] for line in lines], plain), file=remarks)

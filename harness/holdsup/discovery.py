@@ -26,9 +26,7 @@ class Location:
 
 def registered() -> list[tuple[str, str]]:
     """The name and the package of each suite that needs no path. None of them is imported."""
-    own = [found.name for found in pkgutil.iter_modules([str(files(BUILT_IN))]) if found.ispkg]
-    installed = [(point.name, point.module) for point in entry_points(group="holdsup.suites")]
-    return [*((name, f"{BUILT_IN}.{name}") for name in own), *installed]
+    return [*_built_in(), *((point.name, point.module) for point in entry_points(group="holdsup.suites"))]
 
 
 def locate(given: str) -> list[Location]:
@@ -49,6 +47,8 @@ def to_collect(given: Sequence[str]) -> list[Location]:
     found = list(map(locate, given))
     if not (found and all(found)):
         found += [[_locate_package(package)] for _, package in registered()]
+    elif any(location.built_in for own in found for location in own):  # `-k` may name the other built-in suites
+        found += [[_locate_package(package)] for _, package in _built_in()]
     return list({location.folder: location for own in found for location in own}.values())
 
 
@@ -56,6 +56,11 @@ def path_to_repeat(name: str, folder: Path, given: Sequence[str]) -> Path | None
     """The folder that `--suite` needs for a suite that is defined in `folder`; None if its name will do."""
     around = [place for text in (*given, name) for place in locate(text) if folder.is_relative_to(place.folder)]
     return folder if not around else None if around[0].package else around[0].folder
+
+
+def _built_in() -> list[tuple[str, str]]:
+    names = [found.name for found in pkgutil.iter_modules([str(files(BUILT_IN))]) if found.ispkg]
+    return [(name, f"{BUILT_IN}.{name}") for name in names]
 
 
 def _locate_package(package: str) -> Location:

@@ -173,6 +173,9 @@ class Report(_Record):
 
         return render_summary(self)
 
+    def __repr__(self) -> str:
+        return str(self)
+
     def _repr_html_(self) -> str:
         from holdsup.report.notebook import render_notebook
 

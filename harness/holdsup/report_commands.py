@@ -1,0 +1,75 @@
+"""`holdsup report` and `holdsup compare`. Each imports what it needs, so that `--help` answers at once."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from holdsup.errors import InputError
+from holdsup.report.privacy import redact
+
+if TYPE_CHECKING:
+    from holdsup.report.columns import Column
+    from holdsup.suite import Suite
+
+
+def rebuild(arguments: Namespace) -> int:
+    from holdsup.report.columns import load_columns
+    from holdsup.report.html import figure_files, render_html, sections
+    from holdsup.report.store import save_page, write_files
+
+    path = Path(arguments.folder)
+    folder, columns = path if path.is_dir() else path.parent, load_columns([path])
+    suites = _suites_of(columns, arguments.suite)
+    parts = sections(columns, suites)
+    save_page(render_html(columns, parts), folder / "report.html")
+    if arguments.figures:
+        write_files({name: text.encode() for name, text in figure_files(parts)}, folder / "figures")
+    if arguments.format:
+        _print_table(columns, suites, arguments.format)
+    print(redact(f"Wrote {folder / 'report.html'}" + f" and {folder / 'figures'}" * arguments.figures), file=sys.stderr)
+    return 0
+
+
+def compare(arguments: Namespace) -> int:
+    from holdsup.report.columns import load_columns
+    from holdsup.report.html import render_html, sections
+    from holdsup.report.store import save_page
+
+    columns = load_columns(arguments.reports)
+    suites = _suites_of(columns, arguments.suite)
+    if arguments.out:
+        out = Path(arguments.out)
+        page = out if out.suffix == ".html" else out / "report.html"
+        if page.name == "report.html" and page.with_name("report.json").exists():
+            raise InputError(f"{page.parent} holds a run's own report: choose another --out")
+        save_page(render_html(columns, sections(columns, suites)), page)
+        print(redact(f"Wrote {page}"), file=sys.stderr)
+    _print_table(columns, suites, arguments.format)
+    return 0
+
+
+def _suites_of(columns: list["Column"], given: list[str]) -> dict[str, "Suite"]:
+    """Never from a folder that only the report names: opening somebody's report must run no code of their choice."""
+    from holdsup.discovery import registered
+    from holdsup.runner import run_claims
+
+    reported = {suite.name for column in columns for suite in column.report.suites}
+    suites: dict[str, Suite] = {}
+    for asked in filter(None, (sorted(reported & set(dict(registered()))), given)):
+        suites |= {suite.name: suite for suite in run_claims({"collectonly": True, "suite": asked}).suites}
+    return suites
+
+
+def _print_table(columns: list["Column"], suites: dict[str, "Suite"], style: str) -> None:
+    from holdsup.report.columns import notes
+    from holdsup.report.tables import render_cells, render_table
+
+    # Only text that is read takes remarks; after CSV or LaTeX they would spoil the file.
+    remarks, plain = (sys.stdout, style) if style in ("terminal", "markdown") else (sys.stderr, "terminal")
+    print(render_table(columns, style))
+    for suite in suites.values():
+        for table in suite.comparisons(columns):
+            print(f"\n{table.sentence}\n\n{render_cells(table.columns, table.rows, plain)}", file=remarks)
+    if lines := notes(columns):
+        print("\n" + render_cells(["notes"], [[line] for line in lines], plain), file=remarks)
