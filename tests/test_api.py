@@ -52,6 +52,14 @@ def test_a_training_loop_goes_on_as_if_there_had_been_no_call(grad):
         assert state() == before
 
 
+def test_loading_a_handles_weights_prints_nothing(capsys):
+    handle = holdsup.Model("tiny:gpt2")
+    transformers.logging.enable_progress_bar()
+    capsys.readouterr()
+    assert holdsup.run(handle, k="kiki.transfer.auroc", quick=True).models[0].health
+    assert (*capsys.readouterr(), transformers.logging.is_progress_bar_enabled()) == ("", "", True)
+
+
 def test_ctrl_c_reaches_the_caller(built, monkeypatch):
     monkeypatch.setattr(holdsup.Model, "word_vectors", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):

@@ -104,7 +104,7 @@ def _borrowed(handle: Model, cross_check: bool) -> Iterator[Model]:
 
 @contextmanager
 def _leaving_no_trace() -> Iterator[None]:
-    """A training loop must go on as if there had been no call."""
+    """A training loop must go on as if there had been no call, and transformers keeps quiet during it."""
     logging = transformers.logging
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
@@ -112,6 +112,8 @@ def _leaving_no_trace() -> Iterator[None]:
         stack.enter_context(torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized())))
         stack.enter_context(torch.set_grad_enabled(True))
         stack.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()
         if logging.is_progress_bar_enabled():
             stack.callback(logging.enable_progress_bar)
+            logging.disable_progress_bar()
         yield
