@@ -48,7 +48,7 @@ def test_a_handle_follows_the_training(folder):
     model = holdsup.load(theirs)
     reports = []
     for _ in range(2):
-        reports.append(holdsup.run(model, keyword="kiki.transfer.auroc or kiki.embedding.auroc"))
+        reports.append(holdsup.run(model, k="kiki.transfer.auroc or kiki.embedding.auroc"))
         with torch.no_grad():
             theirs.transformer.wte.weight.copy_(theirs.transformer.wte.weight.roll(1, 0))
     first, second = ([row.value for row in r.results] + [r.models[0].weights_sha256] for r in reports)

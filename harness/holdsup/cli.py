@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from holdsup import commands
+from holdsup import commands, report_commands
 from holdsup.errors import BAD_INPUT, INTERRUPTED, InputError, MissingData
-from holdsup.options import add_model_options, add_options
+from holdsup.options import add_model_options, add_options, add_suite_option
 from holdsup.report.privacy import redact
 
 _FORMATS = ("terminal", "markdown", "csv", "latex")
@@ -47,16 +47,25 @@ def _parser() -> argparse.ArgumentParser:
     add_options(run.add_argument)
     run.add_argument("--strict", action="store_true", help="exit 1 if a figure or an effect fails")
     run.add_argument("--against", metavar="REPORT", help="exit 1 if a claim that passed in REPORT fails now")
+    run.add_argument(
+        "--slurm", action="store_true", help="one job for each model; a second call redoes what is missing"
+    )
+    run.add_argument(
+        "--sbatch", action="append", default=[], metavar="NAME=VALUE", help="an option of each job; may be repeated"
+    )
 
     listing = command("list", commands.list_claims, "show the claims")
     listing.add_argument("--json", action="store_true", help="as an array of id, kind and statement")
-    listing.add_argument("--suite", action="append", default=[], metavar="S", help="only this paper's claims")
+    add_suite_option(listing.add_argument)
 
-    report = command("report", commands.rebuild, "build report.html again from a run's saved results")
+    new = command("new", commands.new_suite, "write a suite with one claim, to start from")
+    new.add_argument("folder", metavar="NAME", help="the suite's name, and its new folder")
+
+    report = command("report", report_commands.rebuild, "build report.html again from a run's saved results")
     report.add_argument("folder", metavar="DIR")
     report.add_argument("--figures", action="store_true", help="also write each figure as SVG and CSV")
 
-    compare = command("compare", commands.compare, "set reports side by side")
+    compare = command("compare", report_commands.compare, "set reports side by side")
     compare.add_argument("reports", nargs="+", metavar="REPORT", help="a report.json, or its folder")
     compare.add_argument("--out", metavar="PATH", help="also write one page: an .html file, or a folder for it")
 
@@ -72,6 +81,8 @@ def _parser() -> argparse.ArgumentParser:
 
     for own in (run, listing):
         own.add_argument("-k", dest="keyword", default="", metavar="EXPR", help="only claims whose ids match")
+    for own in (report, compare):
+        add_suite_option(own.add_argument, "a suite that is not installed, for its plots")
     for own, default in ((run, "terminal"), (compare, "terminal"), (report, None)):
         own.add_argument("--format", choices=_FORMATS, default=default, help="print the table in this form")
     return parser

@@ -1,20 +1,17 @@
-"""What each `holdsup` command does. Each imports what it needs, so that `--help` answers at once."""
+"""The commands, but for those on saved reports. Each imports what it needs, so that `--help` answers at once."""
 
 import json
 import pkgutil
+import shlex
 import sys
 from argparse import Namespace
-from functools import cache
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from holdsup.errors import FAILED, INTERRUPTED, ROW_ERROR, InputError
-from holdsup.options import DEFAULT_MODEL, PAPER
+from holdsup.model_lists import expand_lists
+from holdsup.options import DEFAULT_MODEL, PAPER, Options
 from holdsup.report.privacy import redact
-
-if TYPE_CHECKING:
-    from holdsup.report.columns import Column
-    from holdsup.suite import Suite
 
 
 def run(arguments: Namespace) -> int:
@@ -23,13 +20,19 @@ def run(arguments: Namespace) -> int:
     from holdsup.report.store import load_report
     from holdsup.report.tables import render_table
     from holdsup.runner import run_claims
+    from holdsup.slurm import run_on_slurm
 
+    if arguments.sbatch and not arguments.slurm:
+        raise InputError("--sbatch is for jobs on a cluster: add --slurm")
+    arguments.model = expand_lists(arguments.model)
     baseline = load_report(arguments.against) if arguments.against else None
     if baseline:
         gate.require_comparable(baseline, [redact(m) for m in arguments.model or [DEFAULT_MODEL] if m != PAPER])
-    session = run_claims({key: value for key, value in vars(arguments).items() if key not in ("strict", "format")})
+    options = {**asdict(Options.from_namespace(arguments)), "keyword": arguments.keyword}
+    session = run_on_slurm(options, arguments.sbatch) if arguments.slurm else run_claims(options)
+    unfinished = ROW_ERROR if arguments.slurm else INTERRUPTED
     if (report := session.report) is None:
-        return INTERRUPTED
+        return unfinished
     # A table in another format is all that goes to standard output.
     remarks = sys.stdout if arguments.format == "terminal" else sys.stderr
     print(session.summary(), file=remarks)
@@ -41,7 +44,7 @@ def run(arguments: Namespace) -> int:
     for row in lost:
         print(wording.printable(f"Passed before, now {wording.verdict(row)}: {row.claim} on {row.model}"), file=remarks)
     if not report.complete:
-        return INTERRUPTED
+        return unfinished
     if report.has_errors:
         return ROW_ERROR
     judged = report.results if arguments.strict else lost
@@ -59,37 +62,11 @@ def list_claims(arguments: Namespace) -> int:
     return 0
 
 
-def rebuild(arguments: Namespace) -> int:
-    from holdsup.report.columns import load_columns
-    from holdsup.report.html import figure_files, render_html, sections
-    from holdsup.report.store import save_page, write_files
+def new_suite(arguments: Namespace) -> int:
+    from holdsup.scaffold import write_suite
 
-    path = Path(arguments.folder)
-    folder, columns = path if path.is_dir() else path.parent, load_columns([path])
-    parts = sections(columns, _built_in_suites())
-    save_page(render_html(columns, parts), folder / "report.html")
-    if arguments.figures:
-        write_files({name: text.encode() for name, text in figure_files(parts)}, folder / "figures")
-    if arguments.format:
-        _print_table(columns, arguments.format)
-    print(redact(f"Wrote {folder / 'report.html'}" + f" and {folder / 'figures'}" * arguments.figures), file=sys.stderr)
-    return 0
-
-
-def compare(arguments: Namespace) -> int:
-    from holdsup.report.columns import load_columns
-    from holdsup.report.html import render_html, sections
-    from holdsup.report.store import save_page
-
-    columns = load_columns(arguments.reports)
-    if arguments.out:
-        out = Path(arguments.out)
-        page = out if out.suffix == ".html" else out / "report.html"
-        if page.name == "report.html" and page.with_name("report.json").exists():
-            raise InputError(f"{page.parent} holds a run's own report: choose another --out")
-        save_page(render_html(columns, sections(columns, _built_in_suites())), page)
-        print(redact(f"Wrote {page}"), file=sys.stderr)
-    _print_table(columns, arguments.format)
+    write_suite(Path(arguments.folder).expanduser())
+    print(f"Wrote {arguments.folder}. Try it: holdsup run --model planted --suite {shlex.quote(arguments.folder)}")
     return 0
 
 
@@ -125,24 +102,3 @@ def clear_cache(_: Namespace) -> int:
     except OSError as error:
         raise InputError(f"cannot clear {folder} ({error.strerror}): remove that folder yourself") from None
     return 0
-
-
-@cache
-def _built_in_suites() -> dict[str, "Suite"]:
-    from holdsup.runner import run_claims
-
-    return {case.suite.name: case.suite for case in run_claims({"collectonly": True}).cases}
-
-
-def _print_table(columns: list["Column"], style: str) -> None:
-    from holdsup.report.columns import notes
-    from holdsup.report.tables import render_cells, render_table
-
-    # Only text that is read takes remarks; after CSV or LaTeX they would spoil the file.
-    remarks, plain = (sys.stdout, style) if style in ("terminal", "markdown") else (sys.stderr, "terminal")
-    print(render_table(columns, style))
-    for suite in _built_in_suites().values():
-        for table in suite.comparisons(columns):
-            print(f"\n{table.sentence}\n\n{render_cells(table.columns, table.rows, plain)}", file=remarks)
-    if lines := notes(columns):
-        print("\n" + render_cells(["notes"], [[line] for line in lines], plain), file=remarks)
