@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test test-slow test-real test-wheel lint bench calibrate reference docs
+.PHONY: report test test-slow test-real test-wheel lint bench bench-inputs bench-gpu calibrate reference docs
 
 report: .venv/installed
 	$(BIN)/holdsup run --quick $(if $(MODEL),--model "$(MODEL)") $(if $(OUT),--out "$(OUT)")
@@ -25,8 +25,15 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: .venv/installed-test
-	$(BIN)/python benchmarks/patch_heads.py $(if $(OUT),--out "$(OUT)")
+bench: .venv/installed-bench
+	$(BIN)/python benchmarks/cpu.py $(CASES) $(if $(OUT),--out "$(OUT)")
+
+bench-inputs: .venv/installed-bench
+	$(BIN)/python benchmarks/cpu.py --other-inputs $(if $(OUT),--out "$(OUT)")
+
+# On a machine with no network, BIN=FOLDER names the programs of an environment that has holdsup already.
+bench-gpu: $(if $(filter .venv/bin,$(BIN)),.venv/installed)
+	$(BIN)/python benchmarks/gpu.py $(if $(OUT),--out "$(OUT)")
 
 calibrate: .venv/installed
 	$(BIN)/python tools/calibrate.py

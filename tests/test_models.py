@@ -96,7 +96,7 @@ def test_the_last_layer_is_read_before_the_final_norm(built):
 
 
 def test_built_models_depend_on_the_seed_alone(built):
-    tiny._trained_tokenizer.cache_clear()
+    tiny.trained_tokenizer.cache_clear()
     first, again, other = built("tiny:llama"), holdsup.load("tiny:llama"), holdsup.load("tiny:llama", seed=1)
     assert first.weights.weights_sha256 == again.weights.weights_sha256 != other.weights.weights_sha256
     files = [json.loads((m.weights.source.folder / "tokenizer.json").read_bytes()) for m in (first, again)]

@@ -3,7 +3,6 @@
 import datetime
 import unicodedata
 import zipfile
-from functools import partial
 
 import numpy as np
 import openpyxl
@@ -12,7 +11,7 @@ from holdsup.claims.kiki import table
 from holdsup.claims.kiki.paper import KikiSettings
 from holdsup.claims.kiki.spelling import letter_axis_scores
 from holdsup.claims.kiki.transfer import transfer_of
-from holdsup.fixtures import outside, wikipron, word_lists
+from holdsup.fixtures import cmu, outside, wikipron, word_lists
 from holdsup.fixtures.own_lists import MOST_LABELLED, MOST_RATED, read_own
 
 from holdsup import Download, InputError, NotApplicable, WordList, methods, sheets, stats
@@ -227,7 +226,7 @@ def test_letters_count_in_either_case_and_any_script():
 
 
 @pytest.fixture
-def kiki_on(read, run, monkeypatch):
+def kiki_on(read, run, tmp_path):
     """The kiki suite's reasons for not measuring a claim, on lists of random words."""
 
     def kiki_on(letters, sizes, model="tiny:llama", invented_letters=None):
@@ -245,13 +244,7 @@ def kiki_on(read, run, monkeypatch):
             adjectives=listed(words(letters, sizes[1], letters[0])),
             norms=text([RATED[0], *((word, rng.integers(7)) for word in words(letters, sizes[2], letters[:2]))]),
         )
-        for function, name in {
-            "pseudowords": "pseudowords",
-            "adjectives": "adjectives",
-            "shape_norms": "norms",
-        }.items():
-            monkeypatch.setattr(word_lists, function, partial(own.get, name))
-        finished = run("--suite=kiki", f"--model={model}", "--quick")
+        finished = run("--suite=kiki", f"--model={model}", "--quick", *(f"--data={n}={tmp_path}/my-{n}" for n in own))
         assert finished.code == 0, finished.out
         return {claim: row["reason"] for claim, row in finished.rows.items() if row["verdict"] == "not_applicable"}
 
@@ -281,3 +274,31 @@ def test_the_shuffled_table_takes_more_tokens_than_its_pool(built, monkeypatch):
     lists = word_lists.pseudowords(), word_lists.adjectives()
     found = table.measure_shuffled_table(built("unplanted"), *lists, KikiSettings(), np.random.default_rng(0))
     assert found.aurocs.mean() == pytest.approx(0.5, abs=0.01)
+
+
+def test_the_report_names_the_list_and_drops_the_own_tolerances(run, publish, tmp_path):
+    built_in = word_lists.adjectives()
+    rows = [
+        (word, "round" if spiky else "spiky") for word, spiky in zip(built_in.words, built_in.positive, strict=True)
+    ]
+    (tmp_path / "swapped.csv").write_text(text([LISTED[0], *rows]))
+    arguments = ("--model", publish("planted", "Qwen/Qwen2.5-7B"), "-k", "embedding.auroc or rescaled")
+    usual = run(*arguments).rows
+    finished = run(*arguments, f"--data=adjectives={tmp_path / 'swapped.csv'}", html=True)
+    auroc = finished.rows["kiki.embedding.auroc"]
+    assert auroc["value"] == pytest.approx(1 - usual["kiki.embedding.auroc"]["value"])
+    assert (" to " in usual["kiki.embedding.auroc"]["criterion"], auroc["criterion"][:2]) == (True, ">=")
+    assert usual["kiki.transfer.rescaled"]["value"]
+    assert finished.rows["kiki.transfer.rescaled"]["verdict"] == "not_applicable"
+    assert "adjectives data is the user's own list, swapped.csv" in finished.out
+    assert "--data=adjectives=swapped.csv" in (finished.folder / "report.html").read_text("utf-8")
+    run(*arguments, "--data=adjectives=nowhere.csv", out=tmp_path / "no").assert_refused("cannot read")
+
+
+def test_the_rhyme_suite_on_a_lexicon_without_the_papers_examples(run, tmp_path):
+    entries = list(cmu.lexicon().entries.items())[:5000]
+    kept = [(word, " ".join(sounds.phonemes)) for word, sounds in entries if word not in ("clean", "track")]
+    (tmp_path / "mine.tsv").write_text(text(kept, "\t"), "utf-8")
+    finished = run("--model=planted", "--quick", "-k", "mover.effect", f"--data=lexicon={tmp_path / 'mine.tsv'}")
+    assert finished.rows["rhyme.mover.effect"]["details"]["head"] == 2
+    assert [data["own_file"] for data in finished.report["data"]] == ["mine.tsv"]

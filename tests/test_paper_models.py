@@ -1,6 +1,7 @@
 """`--model paper`, with stand-ins of the papers' architectures under their checkpoints' names."""
 
 import pytest
+from holdsup.claims.ioi import paper as ioi
 from holdsup.claims.kiki import paper as kiki
 from holdsup.claims.rhyme import paper as rhyme
 from holdsup.fixtures.planted import Plan, save_planted
@@ -19,27 +20,28 @@ FAMILIES = {
 def test_it_says_first_what_it_will_download(run):
     finished = run("--model", "paper")
     notice, *checkpoints, refusal = finished.err.splitlines()
-    assert (finished.code, len(checkpoints)) == (2, 11)
-    assert "about 242 GB" in notice
+    assert (finished.code, len(checkpoints)) == (2, 12)
+    assert "about 243 GB" in notice
     assert [line.split(",")[0].strip() for line in checkpoints if "licence" in line] == [
         kiki.LLAMA,
         kiki.LLAMA_TUNED,
         rhyme.LLAMA,
     ]
-    assert kiki.LLAMA in refusal
+    assert ioi.GPT2 in refusal
 
 
 @pytest.mark.slow
 def test_each_suite_runs_on_its_own_checkpoints(run, publish, outside_data, tmp_path):
     for checkpoint in kiki.SUITE.checkpoints:
         publish(f"tiny:{FAMILIES[checkpoint.id.split('/')[0]]}", checkpoint.id)
+    publish("tiny:gpt2", ioi.GPT2)
     save_planted(tmp_path / "llama", 0, Plan(16, 32, tuple(Head(*head) for head in rhyme.TRIO)))
     publish(tmp_path / "llama", rhyme.LLAMA)
     finished = run("--model", "paper", "--quick", "--set=ablation_trios=19", "--set=steering_words=2")
     report = finished.report
     rows = {(row["claim"], row["model"]): row for row in report["results"]}
 
-    assert (finished.code, len(rows)) == (0, 10 * 23 + 30)
+    assert (finished.code, len(rows)) == (0, 10 * 23 + 30 + 16)
     assert {row["scope"] for row in rows.values()} == {"replication"}
     assert "WikiPron" in next(data["credit"] for data in report["data"] if data["name"] == "lexicon")
     assert rows["rhyme.mover.identity", rhyme.LLAMA]["verdict"] == "pass"
@@ -50,5 +52,5 @@ def test_each_suite_runs_on_its_own_checkpoints(run, publish, outside_data, tmp_
     assert rows["kiki.transfer.auroc", kiki.OLMO_TUNED]["criterion"] == ">= 0.87", "the report gives it no value"
     rescaled = [model for (claim, model), row in rows.items() if claim == "kiki.transfer.rescaled" and row["value"]]
     assert rescaled == [kiki.QWEN]
-    families, variants, twins = report["suites"][0]["comparisons"]
+    families, variants, twins = report["suites"][1]["comparisons"]
     assert (len(families["rows"]), len(variants["rows"]), len(twins["rows"])) == (5, 10, 15)

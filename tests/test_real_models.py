@@ -39,3 +39,11 @@ def test_gpt2_against_peoples_ratings(run, outside_data):
 
 def test_doctor_passes_on_gpt2():
     assert cli.main(["doctor", "openai-community/gpt2"]) == 0
+
+
+def test_gpt2_has_the_papers_name_movers(run):
+    sizes = ("--set=per_template=2", "--set=swept_per_template=2")
+    rows = run(
+        "--model=openai-community/gpt2", "--suite=ioi", *sizes, "-k", "movers.identity or negative_identity"
+    ).rows
+    assert [(row["scope"], row["verdict"]) for row in rows.values()] == [("replication", "pass")] * 2

@@ -9,6 +9,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from holdsup.claims.ioi import test_heads as ioi_heads
+from holdsup.claims.ioi import test_task as ioi_task
+from holdsup.claims.ioi.heads import HeadClass
+from holdsup.claims.ioi.sentences import Sentences
+from holdsup.claims.ioi.task import Task
 from holdsup.claims.kiki import test_controls, test_human
 from holdsup.claims.kiki.human import Human, human_of
 from holdsup.claims.kiki.paper import KikiSettings
@@ -134,7 +139,34 @@ def _beats_rival(claim: Callable[..., None], size: float, rng: Generator) -> boo
     )
 
 
+def prefers_io(size: float, rng: Generator) -> bool:
+    """Each pair of names has a preference of its own, which all its sentences share."""
+    pairs = np.arange(360).reshape(30, 12) % 48
+    task = _with(Task, differences=0.8 * size + rng.normal(size=48)[pairs] + rng.normal(size=pairs.shape))
+    sentences = _with(Sentences, pairs=pairs)
+    return _passes(ioi_task.test_model_prefers_the_indirect_object, sentences=sentences, task=task, rng=rng)
+
+
+def _sweep(effect: float, rng: Generator) -> Any:
+    """144 heads to be lucky in, some far noisier than others. Those of layer 9 have the effect."""
+    effects = rng.normal(size=(12, 12, 48)) * rng.lognormal(0, 0.3, (12, 12, 1))
+    effects[9] += effect
+    return _with(HeadClass, effects=effects, leaders=[])
+
+
+def _ioi_heads(claim: Callable[..., None], fixture: str, sign: int, size: float, rng: Generator) -> bool:
+    unmoved = {"movers": _sweep(0, rng), "inhibitors": _sweep(0, rng)} if fixture == "backups" else {}
+    return _passes(claim, **{fixture: _sweep(sign * size, rng)}, **unmoved, rng=rng)
+
+
 CLAIMS: dict[str, Callable[[float, Generator], bool]] = {
+    "ioi.task.prefers_io": prefers_io,
+    "ioi.movers.write": partial(_ioi_heads, ioi_heads.test_three_heads_write_the_answer, "movers", 1),
+    "ioi.movers.oppose": partial(_ioi_heads, ioi_heads.test_two_heads_write_against_the_answer, "movers", -1),
+    "ioi.inhibition.steers_movers": partial(
+        _ioi_heads, ioi_heads.test_four_heads_steer_the_name_movers, "inhibitors", 1
+    ),
+    "ioi.backup.take_over": partial(_ioi_heads, ioi_heads.test_backup_heads_take_over, "backups", 1),
     "kiki.controls.first_letter": partial(_beats_rival, test_controls.test_axis_beats_first_letters),
     "kiki.controls.length": partial(_beats_rival, test_controls.test_axis_beats_length),
     "kiki.human.holds": human_holds,

@@ -39,6 +39,7 @@ SUITE = Suite(
     settings=IoiSettings,
     quick={"per_template": 12, "swept_per_template": 4},
     other_readings=("start_token=true",),
+    on_request=True,
     sections=("task", "movers", "inhibition", "backup", "circuit"),
     readings=(
         (

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 
-from holdsup import loading
-from holdsup.engine.cross_check import Journal
+from holdsup import engine, loading
 from holdsup.errors import InputError
 from holdsup.model import Model
 from holdsup.model_lists import expand_lists
@@ -33,6 +31,7 @@ def run(
     out: Location | None = None,
     seed: int = 0,
     set: Mapping[str, Any] | Sequence[str] = (),
+    data: Mapping[str, Location] | Sequence[str] = (),
     robustness: bool = False,
     cross_check: bool = False,
     no_cache: bool = False,
@@ -51,10 +50,9 @@ def run(
         raise InputError("the list of models is empty: give at least one")
     if tokenizer is not None and all(isinstance(one, str | os.PathLike | Model) for one in models):
         raise InputError("`tokenizer` is for a model in memory, and these bring their own: leave it out")
-    changes = [f"{name}={value}" for name, value in set.items()] if isinstance(set, Mapping) else _listed(set)
-    opening: dict[str, Any] = {"device": str(device), "dtype": dtype, "trust_remote_code": trust_remote_code}
+    opening: dict[str, Any] = {"device": str(device), "dtype": str(dtype), "trust_remote_code": trust_remote_code}
     options = {
-        **{"suite": list(map(str, _listed(suite))), "keyword": str(k), "set": list(map(str, changes))},
+        **{"suite": list(map(str, _listed(suite))), "keyword": str(k), "set": _assigned(set), "data": _assigned(data)},
         **{"quick": quick, "seed": str(seed), "robustness": robustness, "cross_check": cross_check},
         **{"out": out and str(out), "no_cache": no_cache, "no_html": no_html, **opening},
     }
@@ -79,6 +77,11 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | Iterator) else [value]
 
 
+def _assigned(given: Mapping[str, Any] | Sequence[str]) -> list[str]:
+    """As NAME=VALUE, the command line's form."""
+    return [f"{k}={v}" for k, v in given.items()] if isinstance(given, Mapping) else list(map(str, _listed(given)))
+
+
 def _name(models: Sequence[str | Model]) -> tuple[list[str], dict[str, Model]]:
     """The models' names in the report, and the handles by those. A handle whose name is taken gets a number."""
     names, handles = [], {}
@@ -94,7 +97,7 @@ def _name(models: Sequence[str | Model]) -> tuple[list[str], dict[str, Model]]:
 
 @contextmanager
 def _borrowed(handle: Model, cross_check: bool) -> Iterator[Model]:
-    journal, handle.journal = handle.journal, Journal() if cross_check else None
+    journal, handle.journal = handle.journal, engine.cross_check.Journal() if cross_check else None
     try:
         yield handle
     finally:
@@ -104,16 +107,10 @@ def _borrowed(handle: Model, cross_check: bool) -> Iterator[Model]:
 
 @contextmanager
 def _leaving_no_trace() -> Iterator[None]:
-    """A training loop must go on as if there had been no call, and transformers keeps quiet during it."""
-    logging = transformers.logging
+    """A training loop must go on as if there had been no call."""
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002 - it is the caller's generator
         stack.enter_context(torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized())))
         stack.enter_context(torch.set_grad_enabled(True))
-        stack.callback(logging.set_verbosity, logging.get_verbosity())
-        logging.set_verbosity_error()
-        if logging.is_progress_bar_enabled():
-            stack.callback(logging.enable_progress_bar)
-            logging.disable_progress_bar()
         yield

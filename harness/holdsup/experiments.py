@@ -33,7 +33,7 @@ class Experiments:
         """The result and its stored form. A fresh result is read back too, so that it equals a cached one."""
         cache = self._cache_for(model)
         described = {name: _fingerprint(value) for name, value in arguments.items() if value is not model}
-        key = self._key(model, [function.__qualname__, version, described])
+        key = self.key(model, [function.__qualname__, version, described])
         content = cache.get(key) if self._reuse else None
         if content is None:
             try:
@@ -41,7 +41,7 @@ class Experiments:
             except NotApplicable as reason:
                 content = _NOT_APPLICABLE + str(reason).encode()
             if model.health:
-                cache.set(self._key(model, "health"), model.health.model_dump_json().encode())
+                cache.set(self.key(model, "health"), model.health.model_dump_json().encode())
             cache.set(key, content)
         if content.startswith(_NOT_APPLICABLE):
             raise NotApplicable(content.removeprefix(_NOT_APPLICABLE).decode())
@@ -49,13 +49,13 @@ class Experiments:
 
     def health(self, model: "Model") -> Health | None:
         """As found when the weights were last loaded, in this run or in the one that filled the cache."""
-        stored = self._cache_for(model).get(self._key(model, "health"))
+        stored = self._cache_for(model).get(self.key(model, "health"))
         return model.health or (Health.model_validate_json(stored) if stored else None)
 
     def _cache_for(self, model: "Model") -> Cache:
         return self._cache if model.weights.identity else Cache(False)
 
-    def _key(self, model: "Model", what: Any) -> str:
+    def key(self, model: "Model", what: Any) -> str:
         return json.dumps([code_version(), model.weights.identity, str(model.dtype), model.device.type, what])
 
 

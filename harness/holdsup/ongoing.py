@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import inspect
+import pkgutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -34,6 +35,8 @@ from holdsup.versions import hash_files, versions
 if TYPE_CHECKING:
     from holdsup.model import Model
 
+_OWN_LISTS = "holdsup.fixtures.own_lists:read_own"
+
 
 class Run:
     """Making one and calling `vet` check all input, the quickest checks first, before any long work."""
@@ -49,6 +52,7 @@ class Run:
         self._changes = parse_changes(options.set, suites)
         if PAPER in options.model:
             self._changes = {suite.name: {**suite.as_in_paper, **self._changes[suite.name]} for suite in suites}
+        self.own_data: dict[str, Stimuli] = pkgutil.resolve_name(_OWN_LISTS)(options.data)
         self._described = {suite.name: self._describe(suite) for suite in suites}
         self.out = Path(options.out or new_folder()).expanduser()
         self.entries = {name: Entry(name, rows, partial(self._open, name)) for name, rows in rows_by_model.items()}
@@ -110,7 +114,7 @@ class Run:
     def fingerprint(self, entry: Entry, *more: Any) -> str:
         """A hash of what a model's rows depend on: the code, the checkpoint, the settings and the data seen so far."""
         inputs = self.part(entry).report.model_dump(mode="json", include={"quick", "seed", "suites", "data"})
-        return hashlib.sha256(self._experiments._key(entry.model, [entry.name, inputs, *more]).encode()).hexdigest()
+        return hashlib.sha256(self._experiments.key(entry.model, [entry.name, inputs, *more]).encode()).hexdigest()
 
     def _open(self, name: str) -> "Model":
         return self.mode.handles.get(name) or open_model(name, self.options, self.seed, self.options.cross_check)

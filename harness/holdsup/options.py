@@ -22,6 +22,7 @@ class Options:
     dtype: str
     seed: str
     set: list[str]
+    data: list[str]
     robustness: bool
     cross_check: bool
     no_cache: bool
@@ -58,6 +59,12 @@ def add_options(add: Callable[..., Any]) -> None:
     add("--out", metavar="DIR", help="where the report goes (default: a new folder under reports/)")
     add("--seed", default="0", metavar="N", help="for samples, nulls and built models (default: 0)")
     add("--set", metavar="NAME=VALUE", help="change a suite's setting; may be repeated", **many)
+    add(
+        "--data",
+        metavar="NAME=FILE",
+        help="your own pseudowords, adjectives, norms or lexicon; may be repeated",
+        **many,
+    )
     add("--robustness", action="store_true", help="repeat the claims over five seeds and other fair readings")
     add("--cross-check", action="store_true", help="repeat leading patches and hidden states in TransformerLens")
     add("--no-cache", action="store_true", help="neither read nor write the cache of experiments' results")

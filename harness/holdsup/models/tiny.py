@@ -51,7 +51,7 @@ FAMILIES: dict[str, dict[str, Any]] = {
 def save_tiny(family: str, folder: Path, seed: int) -> None:
     if family not in FAMILIES:
         raise InputError(f"unknown model tiny:{family}: choose a family from {', '.join(FAMILIES)}")
-    special = save_tokenizer(_trained_tokenizer(), folder)
+    special = save_tokenizer(trained_tokenizer(3000, 3000), folder)
     fields = {**_SHAPE, **FAMILIES[family], **special}
     config = AutoConfig.for_model(family, **({"text_config": fields} if family == "gemma4_unified" else fields))
     random_model(config, seed, spread=0.2).save_pretrained(folder)
@@ -90,11 +90,11 @@ def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> dict[str, Any]:
 
 
 @cache
-def _trained_tokenizer() -> Tokenizer:
-    words = wordfreq.top_n_list("en", 3000, ascii_only=True)
+def trained_tokenizer(common_words: int, size: int) -> Tokenizer:
+    words = wordfreq.top_n_list("en", common_words, ascii_only=True)
     tokenizer = byte_level(models.BPE())
     trainer = trainers.BpeTrainer(
-        vocab_size=3000,
+        vocab_size=size,
         special_tokens=[START, END],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,

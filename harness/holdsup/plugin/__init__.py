@@ -4,11 +4,11 @@ import pytest
 
 from holdsup.model_lists import expand_lists
 from holdsup.options import add_options
-from holdsup.plugin.fixtures import check, holdsup_entry, holdsup_run, holdsup_variation, model, rng
+from holdsup.plugin.fixtures import check, holdsup_entry, holdsup_run, holdsup_variation, model, own_data, rng
 from holdsup.plugin.selection import wants_claims
 from holdsup.plugin.session import SESSION, ClaimSession
 
-__all__ = ["check", "holdsup_entry", "holdsup_run", "holdsup_variation", "model", "rng", "wants_claims"]
+__all__ = ["check", "holdsup_entry", "holdsup_run", "holdsup_variation", "model", "own_data", "rng", "wants_claims"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

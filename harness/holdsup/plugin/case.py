@@ -26,15 +26,18 @@ class Case:
     model_name: str
     variation: Variation
     check: Check | None = None
+    own_data: bool = False  # it uses a list of the user's, for which the paper gives no value
 
     def expected(self, model: "Model") -> Expected | None:
-        return self.claim.published.own.get(self.suite.own_checkpoint(model.released_as) or "")
+        checkpoint = None if self.own_data else self.suite.own_checkpoint(model.released_as)
+        return self.claim.published.own.get(checkpoint or "")
 
     def require_applicable(self, model: "Model", settings: Settings) -> None:
         about = list(self.claim.published.own) or [own.id for own in self.suite.checkpoints]
         if self.claim.own_only:
             on_own = self.suite.own_checkpoint(model.released_as) in about
             settings.require(on_own, f"this claim is only about {', '.join(about)}")
+            settings.require(not (self.own_data and self.claim.published.own), "this claim is not about your own list")
 
     def row(self, model: "Model", error: BaseException | None, experiments: Mapping[str, Any]) -> Row:
         """`experiments` maps the description of each one that the claim rests on to its result."""
@@ -55,7 +58,7 @@ class Case:
             prompt=next((result.prompt for result in experiments.values() if hasattr(result, "prompt")), None),
             published=value,
             published_text=text,
-            as_published=outcome.verdict == "fail" and own in published.no_effect_on,
+            as_published=outcome.verdict == "fail" and own in published.no_effect_on and not self.own_data,
             **dict(outcome),
         )
 

@@ -1,5 +1,6 @@
 """The fixtures that claims and experiments ask for."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from holdsup.ongoing import Run
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import SESSION
 from holdsup.robustness import DEFAULT, Variation
+from holdsup.stimuli import Stimuli
 
 if TYPE_CHECKING:
     from holdsup.model import Model
@@ -42,6 +44,13 @@ def model(holdsup_entry: Entry) -> "Model":
 def holdsup_variation(request: pytest.FixtureRequest) -> Variation:
     """Under `--robustness`, each repeat in turn."""
     return getattr(request, "param", DEFAULT)
+
+
+@pytest.fixture(scope="session")
+def own_data(pytestconfig: pytest.Config) -> Mapping[str, Stimuli]:
+    """The lists that `--data` gives, by name."""
+    run = pytestconfig.stash[SESSION].run
+    return run.own_data if run else {}
 
 
 @pytest.fixture

@@ -100,7 +100,9 @@ class ClaimSession:
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self.run and (case := item.stash.get(CASE, None)):
-            model = self.run.entries[case.model_name].model
+            model, fixtures = self.run.entries[case.model_name].model, getattr(item, "fixturenames", ())
+            # By the last word, since a lexicon replaces both cmudict_lexicon and wikipron_lexicon.
+            case.own_data = any(name.rpartition("_")[2] in self.run.own_data for name in fixtures)
             case.require_applicable(model, self.run.settings(case.suite, case.variation))
 
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:

@@ -47,6 +47,7 @@ class Column:
         name = f"{model.name.partition('@')[0]}@{model.revision}" if model.revision else model.name
         words = ["holdsup", "run", f"--model={name}", "-k", claim, f"--dtype={model.dtype}"]
         words += ["--quick"] * report.quick + [f"--seed={report.seed}"] * bool(report.seed)
+        words += [f"--data={data.name}={data.own_file}" for data in report.data if data.own_file]
         for suite in report.suites:
             if suite.name == self.rows[claim].suite:
                 words += [f"--suite={suite.folder or suite.name}"]

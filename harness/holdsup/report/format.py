@@ -139,6 +139,7 @@ class DataSource(_Record):
     name: str
     credit: str
     sha256: str
+    own_file: str | None = None  # the file's name, for a list that the user gave
 
 
 class Report(_Record):

@@ -135,6 +135,7 @@ def run_caveats(report: Report) -> list[str]:
     notes += ["A quick run: smaller samples, the same thresholds."] * report.quick
     for suite in report.suites:
         notes += [f"Changed: {suite.name}.{name} = {suite.settings[name]!r}" for name in suite.changed_settings]
+    notes += [f"Changed: the {data.name} data is {data.credit}" for data in report.data if data.own_file]
     for model in report.models:
         off = model.health.shortcuts_off if model.health else {}
         notes += [f"Shortcut {name} is off for {model.name}: {why}" for name, why in off.items()]

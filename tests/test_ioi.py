@@ -1,0 +1,71 @@
+"""The ioi suite on a model of GPT-2's shape. Its run on GPT-2 itself is in test_real_models.py."""
+
+import ast
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from holdsup.claims.ioi import paper, words
+from holdsup.claims.ioi.sentences import draw_sentences
+
+import holdsup
+from holdsup.models import tiny
+
+# The tiny vocabulary is in lower case, so other words stand in for the names.
+NAMES = "time,day,man,world,way,life,home,year,state,city,team,love,"
+NAMES += "work,money,power,water,night,house,music,food,war,car,family,school"
+
+
+def test_the_stimuli_are_frozen():
+    frozen = repr((words.TEMPLATES, words.NAMES, words.PLACES, words.THINGS)).encode()
+    assert hashlib.sha256(frozen).hexdigest()[:16] == "0288334eecc7092a"
+    assert len({head for heads in paper.CIRCUIT.values() for head in heads}) == 26
+
+
+def test_it_uses_only_the_public_api():
+    nodes = [
+        node for path in Path(paper.__file__).parent.glob("*.py") for node in ast.walk(ast.parse(path.read_text()))
+    ]
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    assert {module for module in imported if module.startswith("holdsup")} == {"holdsup"}
+    assert not {"runtime", "weights"} & {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+
+
+def test_sentences_follow_the_papers_design(built):
+    model = built("tiny:gpt2")
+    sentences = draw_sentences(model, paper.IoiSettings(names=NAMES, per_template=4), np.random.default_rng(0))
+    templates = list(sentences.templates(model))
+    assert [t.positions["io"] < t.positions["after_s1"] - 1 for t in templates] == [True, False] * 15
+    for template in templates:
+        at = template.positions
+        for prompt, twin, (indirect, subject) in zip(
+            template.prompts, template.unrelated, template.answers, strict=True
+        ):
+            places = [at["io"], at["after_s1"] - 1, at["s2"]]
+            assert [prompt.ids[place] for place in places] == [indirect, subject, subject]
+            assert len({indirect, subject, *(twin.ids[place] for place in places)}) == 5
+            assert np.flatnonzero(np.subtract(prompt.ids, twin.ids)).tolist() == sorted(places)
+            assert prompt.ids[0] != model.tokenizer.start
+    assert sorted(sentences.answers[..., 0].flat) == sorted(sentences.answers[..., 1].flat)
+
+
+def test_it_runs_only_on_request_and_says_why_it_does_not_apply(run):
+    run("--model=planted", "-k", "ioi.task").assert_refused("--suite ioi")
+    assert {row["reason"][:23] for row in run("--model=planted", "--suite=ioi", "-k", "task").rows.values()} == {
+        "the task needs 24 names"
+    }
+    rows = run("--model=tiny:gpt2", "--suite=ioi", "--quick", f"--set=names={NAMES}", "-k", "io_wins or write").rows
+    assert 0.2 < rows["ioi.task.io_wins"]["value"] < 0.75
+    assert "cannot do the task" in rows["ioi.movers.write"]["reason"]
+
+
+@pytest.mark.slow
+def test_every_claim_and_plot_on_gpt2s_shape(run, monkeypatch):
+    monkeypatch.setitem(tiny.FAMILIES, "gpt2", {"num_hidden_layers": 12, "num_attention_heads": 12, "hidden_size": 24})
+    sizes = ("--set=per_template=2", "--set=swept_per_template=2", "--set=preconditions=false")
+    finished = run("--model=tiny:gpt2", "--suite=ioi", f"--set=names={NAMES}", *sizes, html=True)
+    assert (finished.code, {row["verdict"] for row in finished.rows.values()} - {"pass", "fail"}) == (0, set())
+    page = (finished.folder / "report.html").read_text("utf-8")
+    assert ("Fig. 15" in page, "could not be drawn" in page) == (True, False)
+    assert holdsup.load_report(finished.folder).results[0].claim == "ioi.task.logit_difference"
