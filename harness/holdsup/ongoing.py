@@ -57,8 +57,9 @@ class Run:
         self.out = Path(options.out or new_folder()).expanduser()
         self.entries = {name: Entry(name, rows, partial(self._open, name)) for name, rows in rows_by_model.items()}
         self.steps: dict[tuple[str, str], str] = {}  # what each experiment does, by suite and fixture
+        self.cache = Cache(not options.no_cache)
         # A cross-check repeats values that were computed in this very run.
-        self._experiments = Experiments(Cache(not options.no_cache), reuse=not options.cross_check)
+        self._experiments = Experiments(self.cache, reuse=not options.cross_check)
 
     def vet(self) -> None:
         if self.mode.saves:

@@ -1,8 +1,9 @@
 """The kinds of stimuli that experiments take. Each knows where it came from, for the report."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -57,23 +58,40 @@ class Pronunciation:
 
 @dataclass(frozen=True)
 class Lexicon(Stimuli):
-    """Lower-case words, the most frequent first, each with its first pronunciation."""
+    """Pronunciations. They are read on first use, which takes a second that a cached run need not spend."""
 
     phonemes: tuple[str, ...]
-    entries: Mapping[str, Pronunciation]
-    all_rhymes: Mapping[str, frozenset[tuple[str, ...]]]  # of every pronunciation
-    ranks: Mapping[str, int]  # place among all English words by frequency, from 0
+    read: Callable[[], Mapping[str, list[Pronunciation]]]  # each word's, in the dictionary's order
+    read_ranks: Callable[[], Mapping[str, int]]
+
+    @cached_property
+    def ranks(self) -> Mapping[str, int]:
+        """Each word's place in its language by frequency, from 0, in that order."""
+        return self.read_ranks()
+
+    @cached_property
+    def entries(self) -> Mapping[str, Pronunciation]:
+        """Lower-case words, the most frequent first, each with its first pronunciation."""
+        return {word: sounds[0] for word, sounds in self._spoken.items()}
+
+    @cached_property
+    def _spoken(self) -> dict[str, list[Pronunciation]]:
+        variants = self.read()
+        return {word: own for word in self.ranks if (own := [p for p in variants.get(word, ()) if p.vowels])}
+
+    def _rhymes_of(self, word: str) -> set[tuple[str, ...]]:
+        return {sounds.rhyme for sounds in self._spoken.get(word, ())}
 
     def rhyme_table(self, words: Sequence[str], answers: Sequence[str]) -> Bools:
         """(words, answers): whether the answer, as a model wrote it, is another word with the word's rhyme."""
         said = [answer.strip().lower() for answer in answers]
         columns = defaultdict(list)
         for column, answer in enumerate(said):
-            for rhyme in self.all_rhymes.get(answer, ()):
+            for rhyme in self._rhymes_of(answer):
                 columns[rhyme].append(column)
         table = np.zeros((len(words), len(said)), bool)
         for row, word in enumerate(words):
-            table[row, [c for rhyme in self.all_rhymes.get(word, ()) for c in columns[rhyme] if said[c] != word]] = True
+            table[row, [c for rhyme in self._rhymes_of(word) for c in columns[rhyme] if said[c] != word]] = True
         return table
 
     def rhymes(self, word: str, answer: str) -> bool:

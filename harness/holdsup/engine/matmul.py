@@ -1,7 +1,12 @@
 """Matrix products at the processor's full speed."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch.nn import functional
+
+from holdsup.models.hardware import is_fast
 
 
 def has_onednn(weight: torch.Tensor) -> bool:
@@ -20,3 +25,12 @@ def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
         product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
         return product
     return functional.linear(inputs, weight, bias)
+
+
+def repeated_linear(weight: torch.Tensor, rough: bool = False) -> Callable[[torch.Tensor], torch.Tensor]:
+    """`linear` with a weight that serves hundreds of small products. A rough one is in bfloat16 where a CPU gains."""
+    if not has_onednn(weight):
+        return partial(functional.linear, weight=weight)
+    dtype = torch.bfloat16 if rough and is_fast("bfloat16", weight.device) else torch.float32
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype).contiguous(), 32)
+    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs.to(dtype), packed, None, "none", [], "").float()

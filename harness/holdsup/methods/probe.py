@@ -15,7 +15,7 @@ from torch.nn.functional import softplus
 
 from holdsup.arrays import Bools, Floats
 from holdsup.bars import progress
-from holdsup.engine.matmul import linear
+from holdsup.engine.matmul import linear, repeated_linear
 from holdsup.models.hardware import exact_arithmetic
 
 _TOLERANCE = 1e-5  # on the loss still to be gained, as a share of the loss
@@ -56,8 +56,9 @@ def fit_probe(inputs: Floats, labels: Bools, c: float = 1, device: torch.device 
 
 def _newton(design: Tensor, signs: Tensor, strength: float) -> Tensor:
     """One row of coefficients for each row of `signs`. The last is the intercept, which has no penalty."""
-    transposed = design.T.contiguous()
-    squares = transposed.square()
+    project, combine = repeated_linear(design), repeated_linear(design.T)
+    # Rounding in the Hessian only turns a step a little. The gradient and the loss, which decide the end, are exact.
+    rough_project, rough_combine, squares = (repeated_linear(x, True) for x in (design, design.T, design.T.square()))
     penalty = design.new_full((design.shape[1],), strength)
     penalty[-1] = 0
 
@@ -65,18 +66,16 @@ def _newton(design: Tensor, signs: Tensor, strength: float) -> Tensor:
         return softplus(-margins).sum(1) + (penalty * coefficients.square()).sum(1) / 2
 
     def advance(coefficients: Tensor, signs: Tensor) -> tuple[Tensor, Tensor]:
-        margins = signs * linear(coefficients, design)
+        margins = signs * project(coefficients)
         wrong = torch.sigmoid(-margins)
-        descent = linear(signs * wrong, transposed) - penalty * coefficients
+        descent = combine(signs * wrong) - penalty * coefficients
         curvature = (wrong * (1 - wrong)).clamp_min(1e-12)  # subnormal floats are very slow
         step = _conjugate_gradients(
-            lambda v: linear(curvature * linear(v, design), transposed) + penalty * v,
-            descent,
-            linear(curvature, squares) + penalty,
+            lambda v: rough_combine(curvature * rough_project(v)) + penalty * v, descent, squares(curvature) + penalty
         )
         # Every size of step is tried at once: it costs no further product with the design.
         sizes = 2.0 ** torch.arange(1, -9, -0.5, device=design.device)
-        along = signs * linear(step, design)
+        along = signs * project(step)
         losses = torch.stack([loss(coefficients + size * step, margins + size * along) for size in sizes])
         unfinished = (descent * step).sum(1) / 2 > _TOLERANCE * losses.amin(0)
         return coefficients + sizes[losses.argmin(0), None] * step, unfinished

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16
 import numpy as np
 from safetensors import safe_open
 
@@ -53,6 +52,8 @@ def stated_start_token(folder: Path) -> str | None:
 
 def read_embeddings(folder: Path) -> np.ndarray | None:
     """The embedding table straight from its file, if exactly one stored tensor can be it."""
+    import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16
+
     config, matches = _json(folder / "config.json"), []
     for path in weight_files(folder):
         if path.suffix == ".safetensors" and "quantization_config" not in config:

@@ -29,7 +29,7 @@ def choose_device(requested: str) -> torch.device:
 def choose_dtype(requested: str, device: torch.device, stored: str, parameters: int) -> torch.dtype:
     """For "auto": a large model's own half precision where the device is fast at it, else float32."""
     if requested == "auto":
-        requested = stored if parameters >= _HALF_PRECISION_FROM and _is_fast(stored, device) else "float32"
+        requested = stored if parameters >= _HALF_PRECISION_FROM and is_fast(stored, device) else "float32"
     dtype: torch.dtype = getattr(torch, requested)
     return dtype
 
@@ -78,7 +78,7 @@ def exact_arithmetic(device: torch.device) -> Iterator[None]:
             backend.fp32_precision = mode
 
 
-def _is_fast(dtype: str, device: torch.device) -> bool:
+def is_fast(dtype: str, device: torch.device) -> bool:
     if device.type != "cpu":
         return dtype in ("bfloat16", "float16")
     features = torch.cpu.get_capabilities()

@@ -48,7 +48,7 @@ class ClaimSession:
         return {name: run.part(entry) for name, entry in run.entries.items()}
 
     def conclude(self, run: Run, parts: Mapping[str, Part | None]) -> None:
-        self.report = merge(parts, run.suites)
+        self.report = merge(parts, run.suites, run.cache)
         if self.report and self.mode.saves:
             try:
                 self.folder = self.report.save(run.out, html=not run.options.no_html)

@@ -1,19 +1,28 @@
 """`report.html`: one file that asks the network for nothing."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import jinja2
 import numpy as np
 from markupsafe import Markup
+from pydantic import TypeAdapter
 
+from holdsup.cache import Cache
 from holdsup.report import wording
 from holdsup.report.columns import Column, claims_of, notes, with_suite
 from holdsup.report.drawing import Drawing, draw_across, draw_model, results_for
 from holdsup.report.format import Comparison, Row, SuiteInfo
 from holdsup.suite import Suite
+from holdsup.suite_files import source_files
+from holdsup.versions import code_version, hash_files
+
+_Drawn = tuple[list[Drawing], dict[str, list[Drawing]]]  # across the models, and for each
 
 
 @dataclass(frozen=True)
@@ -29,26 +38,41 @@ class Section:
     explorers: dict[str, dict[str, Any]]  # likewise
 
 
-def sections(columns: Sequence[Column], suites: Mapping[str, Suite]) -> list[Section]:
+def sections(columns: Sequence[Column], suites: Mapping[str, Suite], cache: Cache | None = None) -> list[Section]:
     """`suites` supplies the plots. One that is not there is shown without them."""
     found = []
     for name, info in {info.name: info for column in columns for info in column.report.suites}.items():
         own = with_suite(columns, name)
         suite = suites.get(name)
-        module = suite.plots if suite else None
-        plots, explorer = getattr(module, "PLOTS", ()), getattr(module, "explorer", None)
+        explorer = getattr(suite and suite.plots, "explorer", None)
+        across, drawings = _drawings(suite, own, cache or Cache(False)) if suite else ([], {c.label: [] for c in own})
         found.append(
             Section(
                 info=info,
                 columns=own,
                 claims=[row for row in claims_of(own) if row.suite == name],
                 comparisons=suite.comparisons(own) if suite else [],
-                across=list(draw_across(plots, name, own)),
-                drawings={column.label: list(draw_model(plots, name, column)) for column in own},
+                across=across,
+                drawings=drawings,
                 explorers={c.label: data for c in own if explorer and (data := _explorer(explorer, name, c))},
             )
         )
     return [section for section in found if section.claims]
+
+
+def _drawings(suite: Suite, columns: Sequence[Column], cache: Cache) -> _Drawn:
+    """Result files are named by their content, so their names stand for what is drawn."""
+    shown = [(column.label, column.model.result_files) for column in columns]
+    key = json.dumps(["drawings", code_version(), version("matplotlib"), hash_files(source_files(suite.folder)), shown])
+    stored = TypeAdapter(_Drawn)
+    if content := cache.get(key):
+        return stored.validate_json(content)
+    plots = getattr(suite.plots, "PLOTS", ())
+    across = list(draw_across(plots, suite.name, columns))
+    drawings = {column.label: list(draw_model(plots, suite.name, column)) for column in columns}
+    if all(drawing.svg for drawing in chain(across, *drawings.values())):
+        cache.set(key, stored.dump_json((across, drawings)))
+    return across, drawings
 
 
 def render_html(columns: Sequence[Column], parts: Sequence[Section]) -> str:

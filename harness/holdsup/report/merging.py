@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pydantic import PrivateAttr
 
+from holdsup.cache import Cache
 from holdsup.report.columns import columns_of
 from holdsup.report.format import Report
 from holdsup.report.privacy import redact
@@ -26,6 +27,7 @@ class RunReport(Report):
 
     _files: dict[str, bytes] = PrivateAttr()
     _suites: Sequence[Suite] = PrivateAttr()
+    _cache: Cache | None = PrivateAttr()
 
     def save(self, out: str | Path | None = None, *, html: bool = True) -> Path:
         """Write the usual folder, by default a new one under `reports/`, and return it."""
@@ -34,11 +36,11 @@ class RunReport(Report):
             from holdsup.report.html import render_html, sections
 
             columns = columns_of(self, self._files.get)
-            page = render_html(columns, sections(columns, {suite.name: suite for suite in self._suites}))
+            page = render_html(columns, sections(columns, {suite.name: suite for suite in self._suites}, self._cache))
         return save_report(self, self._files, Path(out or new_folder()).expanduser(), page)
 
 
-def merge(parts: Mapping[str, Part | None], suites: Sequence[Suite]) -> RunReport | None:
+def merge(parts: Mapping[str, Part | None], suites: Sequence[Suite], cache: Cache | None = None) -> RunReport | None:
     """`parts` has every model of the run, in order; one that left nothing has None. No rows make no report."""
     found = [part for part in parts.values() if part]
     reports = [part.report for part in found]
@@ -63,5 +65,5 @@ def merge(parts: Mapping[str, Part | None], suites: Sequence[Suite]) -> RunRepor
         for suite, info in zip(suites, joined.suites, strict=True)
     ]
     merged = RunReport(**{**dict(joined), "suites": compared})
-    merged._files, merged._suites = files, suites
+    merged._files, merged._suites, merged._cache = files, suites, cache
     return merged

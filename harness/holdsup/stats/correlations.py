@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from holdsup.arrays import Floats
@@ -24,7 +23,14 @@ def pearson(x: ArrayLike, y: ArrayLike) -> Floats:
 
 def ranks(values: ArrayLike, controlling: ArrayLike | None = None) -> Floats:
     """Average ranks; with `controlling`, what is left of them after regressing on its rows' ranks."""
-    ranked = scipy.stats.rankdata(sample(values), axis=-1)
+    # SciPy's rankdata needs a stable sort, which takes several times as long; ties share a rank, so any order will do.
+    x = sample(values)
+    order, places = x.argsort(-1), np.arange(1, x.shape[-1] + 1)
+    opens = np.diff(np.take_along_axis(x, order, -1), prepend=-np.inf) > 0
+    lowest = np.maximum.accumulate(opens * places, -1)
+    highest = np.minimum.accumulate(np.where(np.roll(opens, -1, -1), places, len(places))[..., ::-1], -1)[..., ::-1]
+    ranked = np.empty_like(x)
+    np.put_along_axis(ranked, order, (lowest + highest) / 2, -1)
     return ranked if controlling is None else partial_out(ranked, controlling)
 
 
