@@ -50,9 +50,9 @@ def path_patch(work: Workload) -> Timed:
     bridge, task = _bridge(work), work.ioi()
 
     def hold(old: Any, new: Any, sender: tuple[int, int], z: Tensor, hook: Any) -> Tensor:
-        z[...] = old[hook.name]
+        z[...] = old[_z(hook.layer())]
         if hook.layer() == sender[0]:
-            z[:, -1, sender[1]] = new[hook.name][:, -1, sender[1]]
+            z[:, -1, sender[1]] = new[_z(hook.layer())][:, -1, sender[1]]
         return z
 
     def timed() -> Tensor:

@@ -67,14 +67,17 @@ def test_a_chat_template_does_not_see_todays_date(copy_of):
 
 
 @pytest.mark.parametrize("name", ["tiny:llama", "tiny:gpt2"])
-@pytest.mark.parametrize("shard", ["1GB", "50KB"])
-def test_embeddings_are_read_without_loading_the_transformer(copy_of, name, shard):
+@pytest.mark.parametrize(("shard", "dtype"), [("1GB", "float32"), ("50KB", "bfloat16"), ("50KB", "float16")])
+def test_embeddings_are_read_without_loading_the_transformer(copy_of, monkeypatch, name, shard, dtype):
+    monkeypatch.delattr(Checkpoint, "load")
     folder = copy_of(name)
-    whole = AutoModelForCausalLM.from_pretrained(copy_of(name, "whole"))
+    whole = AutoModelForCausalLM.from_pretrained(copy_of(name, "whole"), dtype=dtype)
     (folder / "model.safetensors").unlink()
     whole.save_pretrained(folder, max_shard_size=shard)
     model = holdsup.load(str(folder))
-    np.testing.assert_array_equal(model.embeddings([7, 2999]), whole.get_input_embeddings().weight[[7, 2999]].detach())
+    np.testing.assert_array_equal(
+        model.embeddings([7, 2999]), whole.get_input_embeddings().weight[[7, 2999]].detach().float()
+    )
     assert model.health is None
 
 

@@ -14,8 +14,9 @@ import pytest
 from holdsup.fixtures import word_lists
 
 from holdsup import cli, load_report, load_result
-from holdsup.cache import cache_folder
+from holdsup.cache import Cache, cache_folder
 from holdsup.experiments import dump_result
+from holdsup.models import files
 from holdsup.models.checkpoint import Checkpoint
 from holdsup.report.store import save_report
 from holdsup.suite import Suite
@@ -146,3 +147,30 @@ def test_a_fault_of_the_machine_is_an_error_and_is_not_cached(run, monkeypatch, 
         patch.setattr("holdsup.engine.read.word_vectors", Mock(side_effect=fault))
         assert run("--model", "tiny:gpt2", *CLAIM).code == 3
     assert run("--model", "tiny:gpt2", *CLAIM).rows["kiki.transfer.auroc"]["value"]
+
+
+@pytest.mark.slow
+def test_a_cached_run_imports_no_transformers_and_draws_nothing(copy_of, python, tmp_path):
+    script = (
+        "import sys; from holdsup.cli import main; main(sys.argv[1:]);"
+        "print(sorted({'transformers', 'matplotlib.figure', 'wordfreq'} & set(sys.modules)))"
+    )
+    arguments = ("run", f"--model={copy_of('planted')}", "-k", "probe.accuracy or kiki.transfer.auroc", "--quick")
+    pages = []
+    for expected in ("['matplotlib.figure', 'transformers', 'wordfreq']", "[]"):
+        assert python("-c", script, *arguments, f"--out={tmp_path / 'out'}").stdout.splitlines()[-1] == expected
+        pages.append((tmp_path / "out" / "report.html").read_text("utf-8").partition("<svg")[2].rpartition("</svg>")[0])
+    assert pages[0] == pages[1] != ""
+
+
+def test_a_remembered_hash_does_not_outlive_its_file(copy_of, monkeypatch):
+    """Even where the size and the time of the last change are as before."""
+    monkeypatch.setattr(files, "_SETTLED_SECONDS", -1)
+    path = copy_of("tiny:llama") / "model.safetensors"
+    first, before = files.weights_sha256(path.parent, Cache()), path.stat()
+    time.sleep(0.02)  # a tick of the file system's clock
+    path.write_bytes(path.read_bytes()[:-4] + b"1234")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    second = files.weights_sha256(path.parent, Cache())
+    monkeypatch.delattr("hashlib.file_digest")
+    assert files.weights_sha256(path.parent, Cache()) == second != first

@@ -91,7 +91,7 @@ class Checkpoint:
             return vetting.load_whole(self.name, self._location, dtype=dtype, **placement, **self._options)
 
     def embeddings(self, tokens: list[int]) -> Floats:
-        return self._embedding_table[tokens].astype(np.float32)
+        return files.as_float32(self._embedding_table[tokens])
 
     def changed(self) -> bool:
         return False

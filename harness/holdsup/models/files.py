@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
+from holdsup.arrays import Floats
 from holdsup.cache import Cache
 
 _TABLE = re.compile(r"(^|\.)(embed_tokens|embed_in|wte)\.weight$")
+_DTYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _SETTINGS = (".json", ".jinja", ".model", ".py", ".txt")
 # A file can change again within one tick of its clock, so a younger one's times do not stand for its content.
 _SETTLED_SECONDS = 3
@@ -51,16 +53,25 @@ def stated_start_token(folder: Path) -> str | None:
 
 
 def read_embeddings(folder: Path) -> np.ndarray | None:
-    """The embedding table straight from its file, if exactly one stored tensor can be it."""
-    import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16
-
+    """The embedding table mapped from its file, if exactly one stored tensor can be it. See `as_float32`."""
     config, matches = _json(folder / "config.json"), []
     for path in weight_files(folder):
         if path.suffix == ".safetensors" and "quantization_config" not in config:
-            with safe_open(path, "numpy") as stored:
-                matches += [stored.get_tensor(key) for key in filter(_TABLE.search, stored.keys())]
+            # safetensors checks the file, but would copy the whole table, and needs torch for bfloat16.
+            with safe_open(path, "numpy"), path.open("rb") as file:
+                header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+                matches += [(path, file.tell(), entry) for name, entry in header.items() if _TABLE.search(name)]
     rows = config.get("text_config", config).get("vocab_size")
-    return matches[0] if [len(match) for match in matches] == [rows] else None
+    if [(entry["shape"][0], entry["dtype"] in _DTYPES) for *_, entry in matches] != [(rows, True)]:
+        return None
+    path, start, entry = matches[0]
+    return np.memmap(path, _DTYPES[entry["dtype"]], "r", start + entry["data_offsets"][0], tuple(entry["shape"]))
+
+
+def as_float32(stored: np.ndarray) -> Floats:
+    """NumPy has no bfloat16, so that is mapped as integers. It is the upper half of a float32."""
+    rows = np.asarray(stored)
+    return (rows.astype(np.uint32) << 16).view(np.float32) if rows.dtype.kind == "u" else rows.astype(np.float32)
 
 
 def _json(path: Path) -> Any:
