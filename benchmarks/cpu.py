@@ -50,7 +50,7 @@ CASES = [
     Case("steer", LENS, 4, Workload(size=1000), tolerance=0),
     Case("ablate", LENS, 4, Workload(size=1000), tolerance=0),
     Case("word_vectors", "transformers", 2, Workload(size=2030)),
-    Case("probe", "sklearn", 5, Workload(LARGE, 5742), _loss_difference, 1e-2),
+    Case("probe", "sklearn", 5, Workload(LARGE, 5742), _loss_difference, 1e-3),
     Case("nulls", "sklearn", 50, Workload(), tolerance=1e-9),
     Case("embedding_only", "transformers", 3, Workload(LARGE, 274)),
 ]

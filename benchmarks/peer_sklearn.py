@@ -19,7 +19,7 @@ def probe(work: Workload) -> Timed:
     def timed() -> Any:
         scaler = StandardScaler().fit(inputs)
         x = scaler.transform(inputs)
-        fits = [LogisticRegression(C=C, solver="newton-cg", tol=1e-7, max_iter=1000).fit(x, y) for y in labels.T]
+        fits = [LogisticRegression(C=C, solver="newton-cg", tol=1e-6, max_iter=1000).fit(x, y) for y in labels.T]
         weights = np.vstack([fit.coef_ for fit in fits]) / scaler.scale_
         return weights, np.hstack([fit.intercept_ for fit in fits]) - weights @ scaler.mean_
 

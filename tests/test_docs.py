@@ -12,7 +12,7 @@ def test_generated_blocks_are_current():
 
 def test_the_reference_reports_measure_every_claim():
     for rows in write_docs.reference_rows():
-        assert list(rows) == [case.claim.id for case in write_docs.cases()]
+        assert [*write_docs.rows_of("ioi-gpt2"), *rows] == [case.claim.id for case in write_docs.cases()]
         assert {row.verdict for row in rows.values()} == {"pass", "fail", "not_applicable"}
 
 

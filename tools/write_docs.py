@@ -1,5 +1,6 @@
 """Fill in the docs' generated blocks, from the code, the reference reports and the calibration."""
 
+import csv
 import json
 import re
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 from calibrate import RESULTS, SIZES
 from holdsup import Row, load_report
 from holdsup.plugin.case import Case
+from holdsup.report import wording
 from holdsup.report.markdown import escape, table
 from holdsup.runner import run_claims
 from reference import FOLDER, MODELS
@@ -24,6 +26,11 @@ HEADLINES = {
     "kiki.transfer.auroc": "The best layer does",
     "kiki.human.correlation": "The axis agrees with people",
 }
+_TIMES = {"ratio": "ratio", "seconds": "seconds", "peer_seconds": "peer's", "peak_gb": "GB", "peer_peak_gb": "peer's"}
+BENCHMARKS = {
+    "bench": {"case": "case", "peer": "peer", "goal": "goal", **_TIMES, "share_of_matmul_peak": "of peak"},
+    "bench-inputs": {"case": "case", "model": "model", "prompt": "prompt", "size": "size", **_TIMES},
+}
 SHORT_NAMES = [model.rpartition("/")[2].removesuffix("-Instruct") for model in MODELS]
 
 
@@ -33,8 +40,13 @@ def cases() -> list[Case]:
 
 
 @cache
+def rows_of(report: str) -> dict[str, Row]:
+    return {row.claim: row for row in load_report(FOLDER / report).results}
+
+
 def reference_rows() -> list[dict[str, Row]]:
-    return [{row.claim: row for row in load_report(FOLDER / m.rpartition("/")[2]).results} for m in MODELS]
+    """Of the default suites, on each model."""
+    return [rows_of(model.rpartition("/")[2]) for model in MODELS]
 
 
 def _cell(row: Row) -> str:
@@ -52,7 +64,7 @@ def _criterion(case: Case) -> str:
     body = source.partition(f'@claim("{case.claim.id}"')[2].partition("@claim(")[0]
     found = re.search(r"\.(at_least|at_most|between)\(\s*(.+?)\s*\)", body)
     rule = f"{found[1].replace('_', ' ')} {found[2].replace(', ', ' and ')}" if found else ""
-    rule = rule or reference_rows()[-1][case.claim.id].criterion or "p <= 0.05"
+    rule = rule or (reference_rows()[-1] | rows_of("ioi-gpt2"))[case.claim.id].criterion or "p <= 0.05"
     if case.claim.published.own:
         return "own tolerance only" if case.claim.own_only else f"{rule}, or own tolerance"
     return f"{rule}; own checkpoint only" if case.claim.own_only else rule
@@ -93,8 +105,18 @@ def failures() -> str:
 
 
 def side_by_side() -> str:
-    rows = [[c.claim.id, c.claim.kind, *(_cell(rows[c.claim.id]) for rows in reference_rows())] for c in cases()]
+    rows = [[c, row.kind, *(_cell(rows[c]) for rows in reference_rows())] for c, row in reference_rows()[0].items()]
     return table(rows, ["claim", "kind", *SHORT_NAMES])
+
+
+def replication() -> str:
+    return table(map(wording.cells, rows_of("ioi-gpt2").values()), wording.COLUMNS)
+
+
+def benchmark(name: str, columns: dict[str, str]) -> str:
+    """Some columns of a benchmark's CSV file in docs/, under other headings."""
+    with (ROOT / "docs" / f"{name}.csv").open(encoding="utf-8") as file:
+        return table([[row[column] for column in columns] for row in csv.DictReader(file)], list(columns.values()))
 
 
 def calibration() -> str:
@@ -112,11 +134,12 @@ def coverage() -> str:
 
 
 BLOCKS: dict[str, Callable[[], str]] = {
-    **{block.__name__: block for block in (headlines, failures, side_by_side, calibration, coverage)},
+    **{block.__name__: block for block in (headlines, failures, side_by_side, replication, calibration, coverage)},
+    **{name: partial(benchmark, name, columns) for name, columns in BENCHMARKS.items()},
     **{
         f"{block.__name__} {suite}": partial(block, suite)
         for block in (claims, readings)
-        for suite in ("kiki", "rhyme")
+        for suite in ("ioi", "kiki", "rhyme")
     },
 }
 

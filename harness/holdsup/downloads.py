@@ -19,6 +19,7 @@ class Download:
     url: str
     sha256: str
     credit: str
+    command: str | None = None  # that fetches it ahead of a run
 
     def source(self, role: str) -> DataSource:
         return DataSource(name=role, credit=self.credit, sha256=self.sha256)
@@ -33,7 +34,7 @@ class Download:
         import pooch
         from huggingface_hub import is_offline_mode
 
-        path, command = self.path, f"`holdsup data get {self.name}`"
+        path, command = self.path, f"`{self.command}`" if self.command else "again"
         if path.is_file():
             # pooch would overwrite it, and it may be the user's own work.
             if pooch.file_hash(str(path)) != self.sha256:

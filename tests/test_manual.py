@@ -1,0 +1,72 @@
+"""The manual's code, run as it is written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import holdsup
+from holdsup import cli
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """Run a page's blocks in order. A Python block that opens with a file's name is written to that file."""
+    monkeypatch.chdir(tmp_path)
+
+    def follow(page):
+        names = {}
+        for language, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL):
+            if file := re.match(r"# (\S+\.py)\n", code):
+                Path(file[1]).write_text(code, "utf-8")
+            elif language == "python":
+                exec(compile(code, page, "exec", dont_inherit=True), names)
+            elif language == "sh":
+                for line in code.splitlines():
+                    assert cli.main(shlex.split(line)[1:]) == 0, line
+        return names
+
+    return follow
+
+
+@pytest.mark.slow
+def test_the_tutorial(follow, capsys):
+    names = follow("tutorial.md")
+    first, mine = (holdsup.load_report(folder).results for folder in ("first-report", "my-report"))
+    assert {(row.model, row.verdict) for row in first} == {("planted", "pass"), ("unplanted", "fail")}
+    assert [row.verdict == "pass" for row in mine] == [True, False]
+    assert list(names["sweep"].table().nlargest(3, "effect").index.sort_values()) == [
+        "head 1.2",
+        "head 1.5",
+        "head 1.7",
+    ]
+    assert "['l', 'l', 'l', 'l']" in capsys.readouterr().out
+
+
+def test_the_api_page(follow):
+    names = follow("api.md")
+    assert names["sweep"].table()["effect"].idxmax() == "head 1.2"
+    assert names["attribution"].shape == (24, 2)
+
+
+def test_the_page_on_writing_a_suite(tmp_path):
+    """Its blocks as one file, with an experiment that needs the download, which cannot be had."""
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "writing-a-suite.md").read_text("utf-8"), re.DOTALL)
+    rest = "pytestmark = SUITE.mark\n@SUITE.experiment\ndef sweep(cities) -> Cities: ...\n"
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "test_mine.py").write_text("\n".join([*blocks, rest]), "utf-8")
+    rows = holdsup.run("tiny:gpt2", suite=tmp_path / "mine").results
+    assert [(row.verdict, "cities.txt" in row.reason) for row in rows] == [("skipped", True)] * 2
+
+
+def test_every_link_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "reports" / "README.md"]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], page.name
