@@ -21,6 +21,17 @@ def _largest_difference(_: Workload, ours: Any, theirs: Any) -> float:
     return float(np.abs(ours - theirs).max() / np.abs(theirs).max())
 
 
+def _sweep_difference(_: Workload, ours: Any, theirs: Any) -> float:
+    """As a share of the spread over the heads, since most patches change little."""
+    return float(np.abs(ours - theirs).max() / np.ptp(theirs, axis=0).max())
+
+
+def _vector_difference(_: Workload, ours: Any, theirs: Any) -> float:
+    """In the worst layer, as a share of the vectors' length."""
+    errors, lengths = (np.linalg.norm(x.reshape(len(x), -1), axis=1) for x in (ours - theirs, theirs))
+    return float((errors / lengths).max())
+
+
 def _loss_difference(work: Workload, *fits: Any) -> float:
     """In the probe's objective, summed over the labels."""
     inputs, labels = work.phoneme_task()
@@ -42,22 +53,23 @@ class Case:
 
 LENS = "transformer_lens"
 CASES = [
-    Case("patch_heads", LENS, 16, Workload(size=8)),
-    Case("patch_heads", "nnsight", 10, Workload(size=8)),
-    Case("path_patch", LENS, 16, Workload(GPT2, 8)),
+    Case("patch_heads", LENS, 16, Workload(size=8), _sweep_difference, 1e-3),
+    Case("patch_heads", "nnsight", 10, Workload(size=8), _sweep_difference, 1e-3),
+    Case("path_patch", LENS, 16, Workload(GPT2, 8), _sweep_difference, 1e-3),
     Case("mean_ablate", LENS, 2, Workload(GPT2, 256)),
     Case("head_results", LENS, 4, Workload(size=2000)),
     Case("steer", LENS, 4, Workload(size=1000), tolerance=0),
     Case("ablate", LENS, 4, Workload(size=1000), tolerance=0),
-    Case("word_vectors", "transformers", 2, Workload(size=2030)),
+    Case("word_vectors", "transformers", 2, Workload(size=2030), _vector_difference),
     Case("probe", "sklearn", 5, Workload(LARGE, 5742), _loss_difference, 1e-3),
     Case("nulls", "sklearn", 50, Workload(), tolerance=1e-9),
     Case("embedding_only", "transformers", 3, Workload(LARGE, 274)),
 ]
 
 
-def _varied(index: int, tolerance: float = 1e-4, **changes: Any) -> Case:
-    return replace(CASES[index], work=replace(CASES[index].work, **changes), tolerance=tolerance)
+def _varied(index: int, tolerance: float | None = None, **changes: Any) -> Case:
+    case = CASES[index]
+    return replace(case, work=replace(case.work, **changes), tolerance=tolerance or case.tolerance)
 
 
 OTHER_INPUTS = [

@@ -52,10 +52,10 @@ def measure(suite: str, norms: Path) -> dict[str, Any]:
         "llama", vocab_size=VOCABULARY, num_attention_heads=32, num_key_value_heads=8, **fields
     )
     torch.manual_seed(0)
-    with torch.accelerator.current_accelerator() or torch.device("cpu"):
+    with torch.device("cuda"):
         model = holdsup.load(AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16), tokenizer())
-    torch.accelerator.synchronize()
-    torch.accelerator.reset_peak_memory_stats()
+    torch.cuda.synchronize()
+    torch.cuda.reset_peak_memory_stats()
     start = time.perf_counter()
     report = holdsup.run(model, suite=suite, set={"preconditions": False, **settings}, data={"norms": norms})
     seconds, (info,) = time.perf_counter() - start, report.models
@@ -66,9 +66,9 @@ def measure(suite: str, norms: Path) -> dict[str, Any]:
         "shape": shape,
         "seconds": round(seconds, 1),
         "goal": goal,
-        "peak_gb": round(torch.accelerator.max_memory_allocated() / 1e9, 1),
+        "peak_gb": round(torch.cuda.max_memory_allocated() / 1e9, 1),
         "shortcuts_off": " ".join(info.health.shortcuts_off if info.health else ()),
-        "device": torch.cuda.get_device_name() if torch.cuda.is_available() else info.device,
+        "device": torch.cuda.get_device_name(),
         "torch": torch.__version__,
     }
 
@@ -78,8 +78,8 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", default=list(RUNS), metavar="SUITE")
     parser.add_argument("--out", help="also write the table to this CSV file")
     arguments = parser.parse_args()
-    if not torch.accelerator.is_available():
-        raise SystemExit("PyTorch finds no GPU here")
+    if not torch.cuda.is_available():
+        raise SystemExit("PyTorch finds no CUDA device here")
     with tempfile.TemporaryDirectory() as folder:
         write_ratings(norms := Path(folder, "norms.csv"))
         table = pd.DataFrame([measure(suite, norms) for suite in arguments.suites])

@@ -7,7 +7,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from holdsup import methods
 from ours import C, Timed
 from workloads import Workload
 
@@ -27,11 +26,12 @@ def probe(work: Workload) -> Timed:
 
 
 def nulls(work: Workload) -> Timed:
-    """Only the AUROCs are in a loop. The axes are the same products as ours."""
+    """Only the AUROCs are in a loop. All shuffles' axes are one product."""
     fitted, shuffles, scored, positive = work.shuffles()
 
     def timed() -> Any:
-        scores = methods.axis_scores(fitted, shuffles, scored)
+        weights = shuffles / shuffles.sum(1, keepdims=True) - ~shuffles / (~shuffles).sum(1, keepdims=True)
+        scores = (weights @ layer @ real.T for layer, real in zip(fitted, scored, strict=True))
         return np.max([[roc_auc_score(positive, draw) for draw in layer] for layer in scores], axis=0)
 
     return timed

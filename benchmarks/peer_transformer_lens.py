@@ -46,24 +46,24 @@ def patch_heads(work: Workload) -> Timed:
 
 
 def path_patch(work: Workload) -> Timed:
-    """With hooks, since its own path patching is an approximation, and reaches only heads."""
+    """With hooks and a layer's heads in one batch: its own path patching is approximate, and ends only at heads."""
     bridge, task = _bridge(work), work.ioi()
 
-    def hold(old: Any, new: Any, sender: tuple[int, int], z: Tensor, hook: Any) -> Tensor:
-        z[...] = old[_z(hook.layer())]
-        if hook.layer() == sender[0]:
-            z[:, -1, sender[1]] = new[_z(hook.layer())][:, -1, sender[1]]
-        return z
+    heads, own = bridge.cfg.n_heads, torch.arange(bridge.cfg.n_heads)
+
+    def hold(old: Any, new: Any, sending: int, z: Tensor, hook: Any) -> Tensor:
+        held: Tensor = old[_z(hook.layer())].repeat(heads, 1, 1, 1, 1)
+        if hook.layer() == sending:
+            held[own, :, -1, own] = new[_z(sending)][:, -1].transpose(0, 1)
+        return held.flatten(0, 1)
 
     def timed() -> Tensor:
-        ids, found = _ids(task.prompts), []
+        ids, answers, found = _ids(task.prompts), torch.tensor(task.answers).repeat(heads, 1), []
         old, new = _all_z(bridge, ids), _all_z(bridge, _ids(task.unrelated))
-        for sender in work.model.heads:
-            hooks = [(_z(layer), partial(hold, old, new, sender)) for layer in range(sender.layer, work.model.layers)]
-            found.append(
-                bridge.run_with_hooks(ids, fwd_hooks=hooks, **LAST)[:, -1].gather(1, torch.tensor(task.answers))
-            )
-        return torch.stack(found)
+        for sending in range(work.model.layers):
+            hooks = [(_z(layer), partial(hold, old, new, sending)) for layer in range(sending, work.model.layers)]
+            found.append(bridge.run_with_hooks(ids.repeat(heads, 1), fwd_hooks=hooks, **LAST)[:, -1].gather(1, answers))
+        return torch.cat(found).view(-1, len(ids), 2)
 
     return timed
 

@@ -1,8 +1,11 @@
 """A model that the user holds is measured as it is, and left as it was."""
 
+from types import MethodType
+
 import numpy as np
 import pytest
 import torch
+from accelerate.utils import convert_outputs_to_fp32
 from transformer_lens.model_bridge import TransformerBridge
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
@@ -105,3 +108,40 @@ def test_what_cannot_be_measured_is_refused(folder):
     ]:
         with pytest.raises(holdsup.InputError, match=phrase):
             holdsup.load(given)
+
+
+def test_a_copy_follows_a_fused_optimizer_and_the_users_hooks(folder):
+    theirs, ids = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16), torch.arange(5)[None]
+    model = holdsup.load(theirs, dtype="float32")
+
+    def assert_follows():
+        found = model.token_logits([holdsup.Prompt(tuple(range(5)), range(1))], range(99))[0]
+        np.testing.assert_allclose(found, theirs(ids).logits[0, -1, :99].detach().float(), atol=0.15)
+        return found
+
+    before = assert_follows()
+    theirs(ids, labels=ids).loss.backward()
+    torch.optim.AdamW(theirs.parameters(), lr=0.05, fused=True).step()
+    trained = assert_follows()
+    with theirs.transformer.h[1].mlp.register_forward_hook(lambda *call: -call[-1]):
+        hooked = assert_follows()
+    np.testing.assert_array_equal(assert_follows(), trained)
+    assert min(np.abs(trained - before).max(), np.abs(hooked - trained).max()) > 0.5
+
+
+def test_mixed_precision_and_compiling_are_set_aside(built, folder):
+    theirs = AutoModelForCausalLM.from_pretrained(folder)
+    theirs.forward = MethodType(convert_outputs_to_fp32(torch.autocast("cpu")(theirs.forward.__func__)), theirs)
+    theirs.transformer.forward = torch.compile(theirs.transformer.forward)
+    np.testing.assert_allclose(sweep(holdsup.load(torch.compile(theirs))), sweep(built("tiny:gpt2")), atol=1e-5)
+
+
+def test_added_tokens_are_not_split(folder):
+    theirs, tokenizer = AutoModelForCausalLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    model = holdsup.load(theirs, tokenizer)
+    tokenizer.add_tokens(["<new>"])
+    theirs.resize_token_embeddings(3001, mean_resizing=False)
+    assert model.tokenizer.encode(["<new>"])[0].ids[1:] == (3000,)
+    assert model.top_tokens(["<new>"]).shape == (1, 1)
+    with pytest.raises(holdsup.InputError, match="pass its tokenizer"):
+        holdsup.load(theirs)

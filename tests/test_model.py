@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import holdsup
-from holdsup import Head, InputError, Key, Mlp, Prompt, Query, Residual, Value
+from holdsup import Head, InputError, Key, Mlp, Prompt, Query, Residual, Value, methods, stats
 from holdsup.engine import checks
 from holdsup.models import tiny
 
@@ -160,6 +160,26 @@ def test_texts_words_and_log_probabilities(built):
     np.testing.assert_allclose(found[0], every[[ids[0] for ids in model.tokenizer.pieces(["day", "man"])]], atol=1e-5)
 
 
+def test_iterators_tensors_and_integer_labels_are_as_good_as_lists(built):
+    model, push = built("tiny:llama"), torch.ones(32, dtype=torch.bfloat16)
+    edits = model.ablation([Head(1, 0)]) + model.steering(1, np.ones(32))
+    other = model.ablation(iter([Head(*torch.tensor([1, 0]))])) + model.steering(np.int64(1), push)
+    found = model.token_logits(iter(TARGETS), torch.tensor(TOKENS), iter(other))
+    np.testing.assert_array_equal(found, model.token_logits(TARGETS, TOKENS, edits))
+    scores, labels = np.random.default_rng(0).normal(size=(2, 20)), np.arange(20) % 2
+    assert stats.auroc_difference(*scores, labels) == stats.auroc_difference(*scores, labels == 1)
+    np.testing.assert_array_equal(methods.fit_axis(scores.T, labels), methods.fit_axis(scores.T, labels == 1))
+
+
+def test_means_by_position_leave_generated_tokens_alone(built):
+    model = built("tiny:llama")
+    means = model.mean_ablation([Mlp(0)], SOURCES)
+    found = model.generate(TARGETS, 4, means)
+    np.testing.assert_array_equal(found, model.generate(TARGETS, 4, means + model.edit(Mlp(2), lambda x: x)))
+    np.testing.assert_array_equal(found[:, :1], model.top_tokens(TARGETS, 1, means))
+    assert (found != model.generate(TARGETS, 4)).any()
+
+
 def test_a_sweep_shows_as_a_table_and_can_be_saved(built, tmp_path):
     model = built("planted")
     source, target = (model.tokenizer.fill("words that rhyme with <word>:", w) for w in (["light"], ["day"]))
@@ -194,6 +214,20 @@ def test_a_sweep_shows_as_a_table_and_can_be_saved(built, tmp_path):
         (lambda m: m.top_tokens(["a"], 1, m.edit(Mlp(0), lambda x: None)), "must return"),
         (lambda m: m.read(TARGETS, Mlp(0), lambda x: x.mean()), "a row for each prompt"),
         (lambda m: m.gradients(["a"], TOKENS, [Mlp(0), Head(0, 0)]), "one size"),
+        (lambda m: m.generate(["time " * 250], 9), "reads at most 256"),
+        (lambda m: m.generate(["a"], 0), "steps cannot be 0"),
+        (lambda m: m.top_tokens(["a"], 10**6), "from 1 to 3000"),
+        (lambda m: m.top_tokens([[1, 2]]), "is no prompt"),
+        (lambda m: m.top_tokens(["a"], 1, [m.ablation(m.heads)]), "join those with"),
+        (lambda m: m.attention(["a"], [Mlp(0)]), "give heads"),
+        (lambda m: m.attention(["a"], []), "one or more"),
+        (lambda m: m.mean_ablation({Mlp(0): -1}, SOURCES), "positions as a list"),
+        (lambda m: m.embeddings([-1]), "token ids"),
+        (lambda m: m.embeddings([3000]), "token ids"),
+        (lambda m: m.tokenizer.encode("a text"), "as a list"),
+        (lambda m: m.tokenizer.fill("<word> <word>", ["a"]), "has more"),
+        (lambda m: methods.fit_probe(np.eye(2), np.array([[1], [-1]])), "1 and 0"),
+        (lambda m: methods.fit_probe(np.eye(2), np.array([True, False])), "a column for each label"),
         (lambda m: m.tokenizer.fill("no slot", ["a"]), "<word>"),
     ],
 )

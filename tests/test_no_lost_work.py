@@ -165,7 +165,7 @@ def test_a_cached_run_imports_no_transformers_and_draws_nothing(copy_of, python,
 
 def test_a_remembered_hash_does_not_outlive_its_file(copy_of, monkeypatch):
     """Even where the size and the time of the last change are as before."""
-    monkeypatch.setattr(files, "_SETTLED_SECONDS", -1)
+    monkeypatch.setattr("holdsup.versions._SETTLED_SECONDS", -1)
     path = copy_of("tiny:llama") / "model.safetensors"
     first, before = files.weights_sha256(path.parent, Cache()), path.stat()
     time.sleep(0.02)  # a tick of the file system's clock

@@ -33,6 +33,8 @@ def draw(job: tuple[str, int]) -> tuple[str, dict[str, bool]]:
     """Whether each claim passes on one seed. A claim that could not be judged is left out."""
     from holdsup.fixtures.planted import Plan, save_planted
 
+    from holdsup.models.vetting import quietly
+
     size, seed = job
     blur, effect = SIZES[size]
     on_models = [claim for claim in effect_claims() if claim not in synthetic.CLAIMS]
@@ -59,7 +61,8 @@ def draw(job: tuple[str, int]) -> tuple[str, dict[str, bool]]:
                 "unplanted", ["rhyme.heads.composition"], "heads=1.2,2.1,2.5"
             )
         else:
-            save_planted(Path(folder), seed, Plan(blur=blur))
+            with quietly():
+                save_planted(Path(folder), seed, Plan(blur=blur))
             passed = verdicts(folder, on_models)
     rng = np.random.default_rng(seed)
     return size, passed | {claim: judge(effect, rng) for claim, judge in synthetic.CLAIMS.items()}

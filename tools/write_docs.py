@@ -60,7 +60,7 @@ def _published(case: Case) -> str:
 
 def _criterion(case: Case) -> str:
     """A threshold as the claim's source has it; an effect's conditions as its reference row does."""
-    source = "".join(path.read_text("utf-8") for path in case.suite.code)
+    source = "".join(path.read_text("utf-8") for path in case.suite.folder.glob("test_*.py"))
     body = source.partition(f'@claim("{case.claim.id}"')[2].partition("@claim(")[0]
     found = re.search(r"\.(at_least|at_most|between)\(\s*(.+?)\s*\)", body)
     rule = f"{found[1].replace('_', ' ')} {found[2].replace(', ', ' and ')}" if found else ""

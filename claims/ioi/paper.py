@@ -29,6 +29,10 @@ class IoiSettings(Settings):
     per_template: int = Field(48, ge=2, le=2000, multiple_of=2)  # sentences, for each of the 30
     swept_per_template: int = Field(8, ge=2, multiple_of=2)  # those of them on which every head is patched
 
+    @property
+    def own_stimuli(self) -> bool:
+        return bool(self.names.strip())
+
 
 SUITE = Suite(
     name="ioi",

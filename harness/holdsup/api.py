@@ -99,6 +99,8 @@ def _name(models: Sequence[str | Model]) -> tuple[list[str], dict[str, Model]]:
 def _borrowed(handle: Model, cross_check: bool) -> Iterator[Model]:
     journal, handle.journal = handle.journal, engine.cross_check.Journal() if cross_check else None
     try:
+        if handle.weights.identity is None:
+            handle.unload()  # in memory: its hash is taken anew
         yield handle
     finally:
         handle.journal = journal

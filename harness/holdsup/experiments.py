@@ -9,10 +9,10 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from holdsup.cache import Cache
-from holdsup.errors import NotApplicable
+from holdsup.errors import InputError, NotApplicable
 from holdsup.report.format import Health
 from holdsup.report.results import dump_result, restore_result
-from holdsup.stimuli import Stimuli
+from holdsup.stimuli import Lexicon, Stimuli
 from holdsup.versions import code_version
 
 if TYPE_CHECKING:
@@ -26,20 +26,26 @@ class Experiments:
 
     def __init__(self, cache: Cache, reuse: bool = True) -> None:
         self._cache, self._reuse = cache, reuse
+        self._identities: dict[Model, str | None] = {}
 
     def run(
-        self, function: Callable[..., Any], version: str, model: "Model", arguments: dict[str, Any]
+        self, function: Callable[..., Any], known_as: str | None, model: "Model", arguments: dict[str, Any]
     ) -> tuple[Any, bytes]:
-        """The result and its stored form. A fresh result is read back too, so that it equals a cached one."""
-        cache = self._cache_for(model)
+        """The result and its stored form. A fresh result is read back too, so that it equals a cached one.
+
+        `known_as` stands for the function and its code. Without it, the cache is not used.
+        """
+        self._require_unchanged(model)
+        cache = self._cache_for(model) if known_as else Cache(False)
         described = {name: _fingerprint(value) for name, value in arguments.items() if value is not model}
-        key = self.key(model, [function.__qualname__, version, described])
+        key = self.key(model, [known_as, described])
         content = cache.get(key) if self._reuse else None
         if content is None:
             try:
                 content = dump_result(function(**arguments))
             except NotApplicable as reason:
                 content = _NOT_APPLICABLE + str(reason).encode()
+            self._require_unchanged(model)
             if model.health:
                 cache.set(self.key(model, "health"), model.health.model_dump_json().encode())
             cache.set(key, content)
@@ -52,6 +58,11 @@ class Experiments:
         stored = self._cache_for(model).get(self.key(model, "health"))
         return model.health or (Health.model_validate_json(stored) if stored else None)
 
+    def _require_unchanged(self, model: "Model") -> None:
+        model.refresh()
+        if self._identities.setdefault(model, model.weights.identity) != model.weights.identity:
+            raise InputError(f"the files of {model.name} changed during the run: measure a copy that stays as it is")
+
     def _cache_for(self, model: "Model") -> Cache:
         return self._cache if model.weights.identity else Cache(False)
 
@@ -61,10 +72,17 @@ class Experiments:
 
 def _fingerprint(argument: Any) -> Any:
     match argument:
-        case Stimuli():
+        case Lexicon():  # which is not read until it is needed
             return argument.source.sha256
+        case Stimuli():  # a fixture may have cut or changed what its source holds
+            return to_jsonable_python({**vars(argument), "source": argument.source.sha256}, fallback=_content)
         case np.random.Generator():
             return argument.bit_generator.state
         case _ if hasattr(argument, "__dataclass_fields__"):  # an earlier experiment's result
             return hashlib.sha256(dump_result(argument, compress=False)).hexdigest()
     return to_jsonable_python(argument)
+
+
+def _content(value: Any) -> Any:
+    """An array's or a tensor's values. For anything else, the source's hash must do."""
+    return value.tolist() if hasattr(value, "tolist") else None

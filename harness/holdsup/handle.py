@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class Handle:
     def __init__(self, weights: Weights, device: str = "auto", dtype: str = "auto") -> None:
-        self.name, self._weights = weights.name, weights
+        self.name, self.weights = weights.name, weights
         self.health: Health | None = None  # known once the weights have been loaded
         self.journal: engine.cross_check.Journal | None = None  # set one to keep values for `cross_check`
         self._requested = device, dtype
@@ -28,14 +28,8 @@ class Handle:
         return f"<holdsup.Model {self.name}>"
 
     @property
-    def weights(self) -> Weights:
-        if self._weights.changed():
-            self.unload()
-        return self._weights
-
-    @property
     def tokenizer(self) -> Tokenizer:
-        return self._weights.tokenizer
+        return self.weights.tokenizer
 
     @property
     def released_as(self) -> str | None:
@@ -77,10 +71,9 @@ class Handle:
     @property
     def runtime(self) -> engine.runtime.Runtime:
         """The loaded, self-checked model. A load that failed is not tried again."""
-        weights = self.weights
         if self._runtime is None:
             try:
-                self._runtime = engine.runtime.Runtime(weights, self.device, self.dtype)
+                self._runtime = engine.runtime.Runtime(self.weights, self.device, self.dtype)
                 self.health = self._runtime.health
             except Exception as error:
                 self._runtime = error
@@ -88,15 +81,22 @@ class Handle:
             raise self._runtime
         return self._runtime
 
+    def refresh(self) -> None:
+        """Follow weights that have changed since they were last used."""
+        if self.weights.changed():
+            self.unload()
+            self.health = None
+
     def unload(self) -> None:
         """Free the weights. They are loaded again when they are next needed, as they are by then."""
         was_loaded, self._runtime = self._runtime is not None, None
-        self._weights.release()
+        self.weights.release()
         if was_loaded:
             engine.runtime.free_unused(self.device)
         vars(self).pop("_place", None)
 
     def describe(self) -> ModelInfo:
+        self.refresh()
         facts = self.weights.facts
         return ModelInfo(
             name=self.name,

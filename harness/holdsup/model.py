@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from holdsup import arguments, engine
-from holdsup.arguments import Prompts, Tokens
-from holdsup.arrays import Floats, Ints, finite
+from holdsup import engine
+from holdsup.arguments import Arguments, Prompts, Tokens
+from holdsup.arrays import Floats, Ints, finite, listed
 from holdsup.errors import InputError
 from holdsup.handle import Handle
 from holdsup.models.components import Component, Head, Residual
-from holdsup.models.tokenizer import Prompt
 from holdsup.patching import Patching, leading_difference
 
 if TYPE_CHECKING:
@@ -21,32 +20,37 @@ if TYPE_CHECKING:
 
     from holdsup.engine.batches import Edit
 
-    Edits = Sequence[Edit]
+    Edits = Iterable[Edit]
+    Function = Callable[[Tensor], Tensor]
 
 
 class Model(Handle):
     """A causal language model, from `holdsup.load`. Its weights load when something first needs them."""
 
-    def embeddings(self, tokens: Sequence[int]) -> Floats:
+    def embeddings(self, tokens: Iterable[int]) -> Floats:
         """Rows of the embedding table, read from the checkpoint without loading the transformer."""
-        return finite(self.weights.embeddings(list(tokens)))
+        ids, weights = listed(tokens, "tokens"), self._arguments().weights
+        try:
+            if min(ids, default=0) >= 0:
+                return finite(weights.embeddings(ids))
+        except (IndexError, TypeError):
+            pass
+        raise InputError(f"give token ids that {self.name} has")
 
-    def word_vectors(self, words: Prompts, layers: Sequence[int]) -> Floats:
+    def word_vectors(self, words: Prompts, layers: Iterable[int]) -> Floats:
         """(layers, words, width): the mean over each word's own tokens. A bare word follows the start token.
 
         Layer 0 is the embedding table, without positions; layer k is block k-1's output, before any final norm.
         """
-        arguments.require_list(words, "words")
-        alone = iter(self.tokenizer.alone([word for word in words if isinstance(word, str)]))
-        prompts, found = [next(alone) if isinstance(word, str) else word for word in words], {}
+        given, found = self._arguments(), {}
+        prompts, layers = given.words(words), [int(layer) for layer in listed(layers, "layers")]
         if 0 in layers:
             rows = self.embeddings([token for prompt in prompts for token in prompt.word_ids])
             ends = np.cumsum([len(prompt.span) for prompt in prompts])
             found[0] = np.stack([own.mean(0) for own in np.split(rows, ends[:-1])])
-        if blocks := [layer - 1 for layer in layers if layer]:
-            self._components(map(Residual, layers))
-            checked = self._prompts(prompts)
-            vectors = self.runtime.run(lambda net: engine.read.word_vectors(net, checked, blocks))
+        if set(layers) != {0}:
+            blocks = [own.layer - 1 for own in given.components(map(Residual, layers), 1) if own.layer]
+            vectors = self.runtime.call(engine.read.word_vectors, given.prompts(prompts), blocks)
             if self.journal:
                 self.journal.note_vectors(prompts, blocks, vectors)
             if not found:
@@ -55,136 +59,134 @@ class Model(Handle):
         return np.stack([found[layer] for layer in layers])
 
     def read(
-        self,
-        prompts: Prompts,
-        component: Component,
-        function: Callable[[Tensor], Tensor] | None = None,
-        edits: Edits = (),
+        self, prompts: Prompts, component: Component, function: Function | None = None, edits: Edits = ()
     ) -> Floats:
         """(prompts, size): the component's activation, averaged over each prompt's word.
 
         Or what `function` makes of each batch's (prompts, positions, size) tensor, with a row for each prompt.
         """
-        own, parts = self._prompts(prompts), self._components([component])
-        return self.runtime.run(
-            lambda net: engine.read.activations(net, own, component, function, edits), touching=parts
-        )
+        given = self._arguments()
+        own, (part,) = given.prompts(prompts), given.components([component])
+        return self.runtime.checked(part).call(engine.read.activations, own, part, function, given.edits(edits, own))
 
-    def attention(self, prompts: Prompts, heads: Sequence[Head], edits: Edits = ()) -> Floats:
+    def attention(self, prompts: Prompts, heads: Iterable[Head], edits: Edits = ()) -> Floats:
         """(heads, prompts, positions): where the last token looks. Shorter prompts end in zeros."""
-        own, _ = self._prompts(prompts), self._components(heads)
-        return self.runtime.run(lambda net: engine.read.attention(net, own, heads, edits), engine.checks.patterns)
+        given = self._arguments()
+        own, runtime = given.prompts(prompts), self.runtime.checked(engine.checks.patterns)
+        return runtime.call(engine.read.attention, own, given.heads(heads), given.edits(edits, own))
 
     def head_results(self, prompts: Prompts, head: Head) -> engine.heads.HeadResults:
         """What the head adds to the residual stream at the last position."""
-        own, _ = self._prompts(prompts), self._components([head])
-        return self.runtime.run(lambda net: engine.heads.head_results(net, own, head), engine.checks.parts)
+        given, runtime = self._arguments(), self.runtime.checked(engine.checks.parts)
+        return runtime.call(engine.heads.head_results, given.prompts(prompts), given.heads([head])[0])
 
     def layer_weights(self, layer: int) -> engine.heads.LayerWeights:
-        self._components([Head(layer, 0)])
-        return self.runtime.run(lambda net: engine.heads.layer_weights(net, layer), engine.checks.parts)
+        (first,) = self._arguments().heads([Head(layer, 0)])
+        return self.runtime.checked(engine.checks.parts).call(engine.heads.layer_weights, first.layer)
 
-    def lens(self, vectors: Floats) -> Floats:
+    def lens(self, vectors: Floats | Tensor) -> Floats:
         """(vectors, vocabulary): the logit lens."""
-        logits = self.runtime.run(lambda net: engine.heads.lens(net, vectors), engine.checks.lens)
-        return logits[:, : len(self.vocabulary)]
+        rows = np.atleast_2d(self._arguments().vectors(vectors, self.layers))
+        return self.runtime.checked(engine.checks.lens).call(engine.heads.lens, rows)[:, : len(self.vocabulary)]
 
     def top_tokens(self, prompts: Prompts, k: int = 1, edits: Edits = ()) -> Ints:
         """(prompts, k): the likeliest next tokens, best first."""
-        own = self._prompts(prompts)
-        return self.runtime.run(lambda net: engine.predict.top_tokens(net, own, k, edits), engine.checks.ragged)
+        given = self._arguments()
+        own, k = given.prompts(prompts), given.count("k", k, self.weights.facts.embedding_rows)
+        return self.runtime.checked(engine.checks.ragged).call(
+            engine.predict.top_tokens, own, k, given.edits(edits, own)
+        )
 
-    def top_tokens_under(self, prompts: Prompts, variants: Sequence[Edits], k: int = 1) -> Ints:
+    def top_tokens_under(self, prompts: Prompts, variants: Iterable[Edits], k: int = 1) -> Ints:
         """(variants, prompts, k): `top_tokens` under each list of edits, with the work below the edits shared."""
-        own, ragged = self._prompts(prompts), engine.checks.ragged
-        return self.runtime.run(lambda net: engine.predict.top_tokens_under(net, own, k, variants), ragged)
+        given = self._arguments()
+        own, k = given.prompts(prompts), given.count("k", k, self.weights.facts.embedding_rows)
+        lists = [given.edits(edits, own) for edits in variants]
+        return self.runtime.checked(engine.checks.ragged).call(engine.predict.top_tokens_under, own, k, lists)
 
     def token_logits(self, prompts: Prompts, tokens: Tokens, edits: Edits = (), *, normalise: bool = False) -> Floats:
         """(prompts, tokens): next-token logits; normalised, log probabilities."""
-        own, ids, ragged = self._prompts(prompts), self._tokens(tokens, prompts), engine.checks.ragged
-        return self.runtime.run(lambda net: engine.predict.token_logits(net, own, ids, edits, normalise), ragged)
+        given = self._arguments()
+        own, runtime = given.prompts(prompts), self.runtime.checked(engine.checks.ragged)
+        ids, changes = given.tokens(tokens, len(own)), given.edits(edits, own)
+        return runtime.call(engine.predict.token_logits, own, ids, changes, normalise)
 
     def generate(self, prompts: Prompts, steps: int, edits: Edits = ()) -> Ints:
-        """(prompts, steps): greedy continuations. The edits last through every step."""
-        own = self._prompts(prompts)
-        return self.runtime.run(lambda net: engine.predict.generate(net, own, steps, edits), engine.checks.generation)
+        """(prompts, steps): greedy continuations. The edits last through every step, but for means by position."""
+        given = self._arguments()
+        own, runtime = given.prompts(prompts, given.count("steps", steps) - 1), self.runtime
+        return runtime.checked(engine.checks.generation).call(
+            engine.predict.generate, own, steps, given.edits(edits, own)
+        )
 
     def gradients(
         self,
         prompts: Prompts,
         tokens: Tokens,
-        components: Sequence[Component],
-        metric: Callable[[Tensor], Tensor] = leading_difference,
+        components: Iterable[Component],
+        metric: Function = leading_difference,
         edits: Edits = (),
     ) -> engine.gradients.Gradients:
         """Of `metric`, which takes the (prompts, tokens) logits to one number for each prompt."""
-        own, ids, parts = self._prompts(prompts), self._tokens(tokens, prompts), self._components(components)
-        take = engine.gradients.gradients
-        return self.runtime.run(lambda net: take(net, own, ids, parts, metric, edits), touching=parts)
+        given = self._arguments()
+        own, parts = given.prompts(prompts), given.components(components, 1)
+        ids, changes = given.tokens(tokens, len(own)), given.edits(edits, own)
+        return self.runtime.checked(*parts).call(engine.gradients.gradients, own, ids, parts, metric, changes)
 
     def patch(
         self,
         source: Prompts,
         target: Prompts,
         tokens: Tokens,
-        components: Sequence[Component],
+        components: Iterable[Component],
         *,
-        paths_to: Sequence[Component] | None = None,
+        paths_to: Iterable[Component] | None = None,
         on_word: bool = False,
         edits: Edits = (),
     ) -> Patching:
         """The targets' logits of `tokens`, with one component at a time copied from the sources.
 
         With `paths_to` this is path patching: the change reaches those components, or the logits if the list is
-        empty, through no other head. With `on_word`, only each target's word is patched.
+        empty, through no other head. With `on_word`, only each target's word is patched. Edits hold in both runs.
         """
-        pairs, ids = (self._prompts(source), self._prompts(target)), self._tokens(tokens, target)
-        parts, ends = self._components(components), None if paths_to is None else self._components(paths_to)
+        given = self._arguments()
+        sources, targets = given.prompts(source), given.prompts(target)
+        if [len(prompt.ids) for prompt in sources] != [len(prompt.ids) for prompt in targets]:
+            raise InputError("each source prompt needs a target with the same number of tokens")
+        ids, changes = given.tokens(tokens, len(targets)), given.edits(edits, targets)
+        parts, ends = given.components(components), None if paths_to is None else given.components(paths_to)
         plain = ends is None and not on_word
-        result = self.runtime.run(
-            lambda net: engine.patch.patch(net, *pairs, ids, parts, ends, on_word, edits),
-            engine.checks.ragged if plain else engine.checks.paths,
-            touching=[*parts, *(ends or ())],
-        )
-        if self.journal and plain and not edits:
-            self.journal.note_patching(*pairs, ids, parts, result)
+        runtime = self.runtime.checked(engine.checks.ragged if plain else engine.checks.paths, *parts, *(ends or ()))
+        result = runtime.call(engine.patch.patch, sources, targets, ids, parts, ends, on_word, changes)
+        if self.journal and plain and not changes:
+            self.journal.note_patching(sources, targets, ids, parts, result)
         return result
 
-    def ablation(self, components: Sequence[Component]) -> list[Edit]:
+    def ablation(self, components: Iterable[Component]) -> list[Edit]:
         """Edits that zero the components at every position."""
-        parts = self._components(components)
-        return self.runtime.run(lambda net: engine.edits.ablation(net, parts), touching=parts)
+        parts = self._arguments().components(components)
+        return self.runtime.checked(*parts).call(engine.edits.ablation, parts)
 
-    def mean_ablation(self, nodes: Sequence[Component] | Mapping[Any, Sequence[int]], reference: Prompts) -> list[Edit]:
+    def mean_ablation(self, nodes: Iterable[Component] | Mapping[Any, Sequence[int]], reference: Prompts) -> list[Edit]:
         """Edits that set components to their means over the reference prompts, position by position.
 
         A mapping gives the positions for each component. All prompts must have one length, as those of a template do.
         """
-        own, parts = self._prompts(reference), self._components(nodes)
-        if len(lengths := {len(prompt.ids) for prompt in own}) != 1:
-            raise InputError("the reference prompts must have one length: take the means for each template")
-        length = lengths.pop()
-        positions = dict(nodes) if isinstance(nodes, Mapping) else dict.fromkeys(parts, range(length))
-        if outside := [at for chosen in positions.values() for at in chosen if not -length <= at < length]:
-            raise InputError(f"prompts of {length} tokens have no position {outside[0]}")
-        return self.runtime.run(lambda net: engine.edits.mean_ablation(net, positions, own), touching=parts)
+        given = self._arguments()
+        positions = given.nodes(nodes, own := given.prompts(reference))
+        return self.runtime.checked(*positions).call(engine.edits.mean_ablation, positions, own) if positions else []
 
-    def steering(self, layer: int, vectors: Floats) -> list[Edit]:
+    def steering(self, layer: int, vectors: Floats | Tensor) -> list[Edit]:
         """Edits that add a vector to each prompt's word at `Residual(layer)`: one for all, or a row for each."""
-        self._components([Residual(layer)])
-        needs = [engine.checks.steering] * (layer == 0)
-        return self.runtime.run(lambda net: engine.edits.steering(net, layer, vectors), *needs)
+        given = self._arguments()
+        (at,), needs = given.components([Residual(layer)]), [engine.checks.steering] * int(layer == 0)
+        return self.runtime.checked(*needs).call(engine.edits.steering, at.layer, given.vectors(vectors, at.layer))
 
-    def edit(self, component: Component, function: Callable[[Tensor], Tensor], *, on_word: bool = False) -> list[Edit]:
+    def edit(self, component: Component, function: Function, *, on_word: bool = False) -> list[Edit]:
         """Edits that replace the component's (prompts, positions, size) tensor with what `function` returns for it."""
-        parts = self._components([component])
-        return self.runtime.run(lambda net: engine.edits.custom(net, component, function, on_word), touching=parts)
+        (part,) = self._arguments().components([component])
+        return self.runtime.checked(part).call(engine.edits.custom, part, function, on_word)
 
-    def _prompts(self, prompts: Prompts) -> list[Prompt]:
-        return arguments.prompts(self.weights, prompts)
-
-    def _tokens(self, tokens: Tokens, prompts: Prompts) -> Ints:
-        return arguments.tokens(self.weights, tokens, len(prompts))
-
-    def _components(self, components: Iterable[Component]) -> list[Component]:
-        return arguments.components(self.weights, components)
+    def _arguments(self) -> Arguments:
+        self.refresh()
+        return Arguments(self.weights)

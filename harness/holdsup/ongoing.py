@@ -53,11 +53,12 @@ class Run:
         if PAPER in options.model:
             self._changes = {suite.name: {**suite.as_in_paper, **self._changes[suite.name]} for suite in suites}
         self.own_data: dict[str, Stimuli] = pkgutil.resolve_name(_OWN_LISTS)(options.data)
+        self.cache = Cache(not options.no_cache)
+        self._uncached = {suite.name for suite in suites if suite.may_be_stale}
         self._described = {suite.name: self._describe(suite) for suite in suites}
         self.out = Path(options.out or new_folder()).expanduser()
         self.entries = {name: Entry(name, rows, partial(self._open, name)) for name, rows in rows_by_model.items()}
         self.steps: dict[tuple[str, str], str] = {}  # what each experiment does, by suite and fixture
-        self.cache = Cache(not options.no_cache)
         # A cross-check repeats values that were computed in this very run.
         self._experiments = Experiments(self.cache, reuse=not options.cross_check)
 
@@ -91,7 +92,8 @@ class Run:
         name = f"{suite.name}.{name}"
         available = {**given, "settings": self.settings(suite, variation), "rng": self.rng(name, variation)}
         arguments = {key: available[key] for key in inspect.signature(function).parameters}
-        result, content = self._experiments.run(function, self._described[suite.name].version, entry.model, arguments)
+        known_as = None if suite.name in self._uncached else f"{name} {self._described[suite.name].version}"
+        result, content = self._experiments.run(function, known_as, entry.model, arguments)
         if variation == DEFAULT:
             entry.keep_result(name, content)
         return result
@@ -126,7 +128,7 @@ class Run:
             name=suite.name,
             title=suite.title,
             citation=suite.citation,
-            version=hash_files(suite.code)[:12],
+            version=hash_files(suite.code, self.cache)[:12],
             settings=self.settings(suite).model_dump(mode="json"),
             changed_settings=self._changes[suite.name],
             readings=[text for _, text in suite.readings],

@@ -10,13 +10,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import psutil
 import pytest
 from pydantic import BaseModel, ConfigDict
 
 from holdsup.errors import InputError, NotApplicable, one_line
 from holdsup.report.columns import Column, with_suite
 from holdsup.report.format import Comparison
-from holdsup.suite_files import source_files
+from holdsup.suite_files import imported_files, source_files
 
 
 class Settings(BaseModel):
@@ -25,6 +26,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     preconditions: bool = True  # off, claims are measured even where they make no sense: for testing the harness
+
+    @property
+    def own_stimuli(self) -> bool:
+        """Whether a setting replaces the suite's stimuli, so that the paper's own tolerances do not apply."""
+        return False
 
     def require(self, met: bool, reason: str) -> None:
         """A precondition: where it is unmet, the claim is not applicable."""
@@ -70,7 +76,14 @@ class Suite:
     @property
     def code(self) -> list[Path]:
         """The files that its results depend on."""
-        return [path for path in source_files(self.folder) if path.name != "plots.py"]
+        own = [path for path in source_files(self.folder) if path.name != "plots.py"]
+        return [*own, *imported_files(own)]
+
+    @property
+    def may_be_stale(self) -> bool:
+        """Whether code from outside its folder changed after this process began, and so perhaps after its import."""
+        outside = [path for path in self.code if not path.is_relative_to(self.folder)]
+        return any(path.stat().st_mtime > psutil.Process().create_time() - 1 for path in outside)
 
     @cached_property
     def plots(self) -> ModuleType | None:

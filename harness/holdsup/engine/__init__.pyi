@@ -1,3 +1,4 @@
+from . import batches as batches
 from . import checks as checks
 from . import cross_check as cross_check
 from . import edits as edits

@@ -14,7 +14,6 @@ from holdsup.engine.network import Network, Shortcut
 from holdsup.engine.prefix import PrefixCache
 from holdsup.engine.sites import Site
 from holdsup.engine.transfer import upload
-from holdsup.errors import InputError, NotApplicable
 from holdsup.models.tokenizer import Prompt
 
 
@@ -56,16 +55,6 @@ def hooks_of(edits: Sequence[Edit], batch: Batch) -> forward.Hooks:
 
 def _apply(edit: Edit, batch: Batch, activation: Tensor) -> Tensor:
     return edit.apply(activation, batch)
-
-
-def require_fit(prompts: Sequence[Prompt], edits: Sequence[Edit]) -> None:
-    if not prompts:
-        raise NotApplicable("no prompts are left to run")
-    for edit in edits:
-        if edit.prompts not in (None, len(prompts)):
-            raise InputError(f"the steering has {edit.prompts} vectors for {len(prompts)} prompts: give one each")
-        if edit.length and any(len(prompt.ids) != edit.length for prompt in prompts):
-            raise InputError(f"the means are for prompts of {edit.length} tokens: take them for each template")
 
 
 def may_split(net: Network, longest: int, edits: Sequence[Edit]) -> bool:
@@ -135,7 +124,6 @@ def batches(
     to_come: int = 0,
 ) -> Iterator[Batch]:
     """With `whole` nothing is left to a prefix. `to_come` leaves room for that many more tokens in each row."""
-    require_fit(prompts, edits)
     length = 0 if whole else shared_length(net, prompts, edits, to_come)
     prefix = run_prefix(net, prompts, [0], length, edits, through)
     for rows in progress(group_rows(net, prompts, length, to_come), label):

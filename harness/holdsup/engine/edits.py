@@ -45,9 +45,6 @@ def mean_ablation(net: Network, nodes: Mapping[Component, Sequence[int]], refere
 def steering(net: Network, layer: int, vectors: Floats) -> list[Edit]:
     """Add a row of `vectors` to each prompt's word, or one vector to all. Layer 0 has the embedding table's units."""
     pushes = upload(np.asarray(vectors, np.float32), net.device)
-    width = net.width if layer else net.model.get_input_embeddings().weight.shape[1]
-    if pushes.ndim not in (1, 2) or pushes.shape[-1] != width:
-        raise InputError(f"steering needs a vector of {width}, or one for each prompt, not {tuple(pushes.shape)}")
     add = partial(_add, pushes if layer else pushes * _embedding_scale(net))
     return [Edit(locate(net.anatomy, Residual(layer))[0], add, prompts=len(pushes) if pushes.ndim == 2 else None)]
 
@@ -74,7 +71,10 @@ def _zero(columns: list[slice], activation: Tensor, _: Batch) -> Tensor:
 
 
 def _fill(mask: Tensor, means: Tensor, activation: Tensor, batch: Batch) -> Tensor:
-    return torch.where(mask[batch.positions], means[batch.positions].to(activation.dtype), activation)
+    """Generated tokens lie past the means' last position, and stay as they are."""
+    filled, known = activation.clone(), len(mask[batch.positions])
+    filled[:, :known] = torch.where(mask[batch.positions], means[batch.positions], activation[:, :known])
+    return filled
 
 
 def _add(pushes: Tensor, activation: Tensor, batch: Batch) -> Tensor:

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -80,7 +79,7 @@ def lens(net: Network, vectors: Floats) -> Floats:
     """(vectors, vocabulary): each vector through the model's own final norm, unembedding and softcap."""
 
     def logits(rows: slice) -> Tensor:
-        residual = upload(np.asarray(vectors[rows], np.float32), net.device).to(net.model.dtype)[:, None]
+        residual = upload(vectors[rows], net.device).to(net.model.dtype)[:, None]
         ids = torch.zeros(len(residual), 1, dtype=torch.long, device=net.device)
         hooks = [(Site("residual", net.layers - 1), lambda _: residual)]
         return forward.logits(net, ids, hooks, resume=forward.Resume(net.layers, residual))

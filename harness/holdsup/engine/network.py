@@ -32,7 +32,7 @@ class Shortcut(StrEnum):
 class Network:
     anatomy: Anatomy
     shortcuts: frozenset[Shortcut]
-    _halvings: int = 0
+    halvings: int = 0
 
     @property
     def model(self) -> Any:
@@ -93,13 +93,13 @@ class Network:
 
     @property
     def _token_budget(self) -> int:
-        return self._most_tokens >> self._halvings
+        return self._most_tokens >> self.halvings
 
     def shrink_batches(self) -> bool:
         """Halve the batches from now on. False if they are down to one prompt already."""
         if self._token_budget <= 1:
             return False
-        self._halvings += 1
+        self.halvings += 1
         return True
 
     def rows_per_batch(self, new_tokens: int, all_tokens: int) -> int:

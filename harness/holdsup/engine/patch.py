@@ -12,21 +12,10 @@ from torch import Tensor
 from holdsup.arrays import Ints
 from holdsup.bars import progress
 from holdsup.engine import forward
-from holdsup.engine.batches import (
-    Batch,
-    Edit,
-    gather,
-    group_rows,
-    hooks_of,
-    may_split,
-    require_fit,
-    run_prefix,
-    shared_length,
-)
+from holdsup.engine.batches import Batch, Edit, gather, group_rows, hooks_of, may_split, run_prefix, shared_length
 from holdsup.engine.network import Network
 from holdsup.engine.sites import Site, locate
 from holdsup.engine.transfer import Part, collect, upload
-from holdsup.errors import InputError
 from holdsup.models.components import Component, label
 from holdsup.models.tokenizer import Prompt
 from holdsup.patching import Patching
@@ -45,9 +34,6 @@ def patch(
     edits: Sequence[Edit] = (),
 ) -> Patching:
     """With `receivers`, a component reaches them, or the logits if there are none, through no other head."""
-    if [len(p.ids) for p in source] != [len(p.ids) for p in target]:
-        raise InputError("each source prompt needs a target with the same number of tokens")
-    require_fit(target, edits)
     places = [locate(net.anatomy, component) for component in components]
     ends = None if receivers is None else [locate(net.anatomy, receiver) for receiver in receivers]
     at_site = defaultdict(list)

@@ -10,7 +10,7 @@ from torch import Tensor
 from holdsup.arrays import Floats, Ints
 from holdsup.bars import progress
 from holdsup.engine import forward
-from holdsup.engine.batches import Batch, Edit, batches, hooks_of, may_split, require_fit, run_prefix
+from holdsup.engine.batches import Batch, Edit, batches, hooks_of, may_split, run_prefix
 from holdsup.engine.network import Network
 from holdsup.engine.prefix import PrefixCache
 from holdsup.engine.transfer import Part, collect, upload
@@ -26,13 +26,12 @@ def top_tokens(net: Network, prompts: Sequence[Prompt], k: int, edits: Sequence[
 def top_tokens_under(net: Network, prompts: Sequence[Prompt], k: int, variants: Sequence[Sequence[Edit]]) -> Ints:
     """(variants, prompts, k): under each list of edits in turn. The blocks below a list's first edit run only once."""
     every = [edit for edits in variants for edit in edits]
-    require_fit(prompts, every)
     firsts = [min((edit.site.layer for edit in edits), default=net.layers - 1) for edits in variants]
 
     def parts() -> Iterator[Part]:
         for plain in batches(net, prompts, "next tokens", whole=any(edit.whole for edit in every)):
             recording = forward.Recording(firsts)
-            forward.visit(net, plain.ids, recording.hooks, through=max(0, max(firsts) - 1), prefix=plain.prefix)
+            forward.visit(net, plain.ids, recording.hooks, through=max([1, *firsts]) - 1, prefix=plain.prefix)
             for index, edits in enumerate(progress(variants, "edits")):
                 batch = replace(plain, prefix=run_prefix(net, prompts, [0], plain.start, edits))
                 yield (index, batch.rows), _top(_logits(net, batch, edits, resume=recording.resume(firsts[index])), k)
@@ -56,7 +55,6 @@ def token_logits(
 
 def generate(net: Network, prompts: Sequence[Prompt], steps: int, edits: Sequence[Edit] = ()) -> Ints:
     """(prompts, steps): greedy, whatever the checkpoint's generation config asks for."""
-    require_fit(prompts, edits)
     keeps_keys = may_split(net, max(len(prompt.ids) for prompt in prompts) + steps, edits)
 
     def parts() -> Iterator[Part]:

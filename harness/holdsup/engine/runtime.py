@@ -1,8 +1,8 @@
 """A model while it is loaded: its checks, each made once, and work that goes on when memory runs out."""
 
 import gc
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import torch
 
@@ -10,14 +10,19 @@ from holdsup.engine import checks
 from holdsup.engine.network import Network
 from holdsup.engine.selfcheck import checked_network
 from holdsup.errors import NotApplicable
-from holdsup.models.components import Component, Head, HeadInput, Mlp
+from holdsup.models.components import Component, Head, Key, Mlp, Query, Value
 from holdsup.models.hardware import exact_arithmetic
 from holdsup.models.vetting import quietly
 from holdsup.models.weights import Weights
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
-_CHECKS = {Head: checks.head_columns, Mlp: checks.mlp_patching, HeadInput: checks.head_inputs}
+_CHECKS: dict[type, checks.Check] = {
+    Head: checks.head_columns,
+    Mlp: checks.mlp_patching,
+    **dict.fromkeys((Query, Key, Value), checks.head_inputs),
+}
 
 
 class Runtime:
@@ -29,25 +34,33 @@ class Runtime:
 
     def examine(self, check: checks.Check) -> checks.Finding:
         if check not in self._findings:
-            self._findings[check] = self.run(lambda net: checks.examine(check, net, self._pair))
+            self._findings[check] = self.call(lambda net: checks.examine(check, net, self._pair))
         return self._findings[check]
 
-    def run(self, work: Callable[[Network], T], *needs: checks.Check, touching: Iterable[Component] = ()) -> T:
-        """Do `work` if its checks hold on this model, with smaller batches each time that memory runs out."""
-        kinds = set(map(type, touching))
-        for check in (*needs, *(c for kind, c in _CHECKS.items() if any(issubclass(own, kind) for own in kinds))):
+    def checked(self, *needs: checks.Check | Component) -> Self:
+        """Itself, if these checks hold on this model, and those that these components rely on."""
+        wanted = (_CHECKS.get(type(need)) if isinstance(need, Component) else need for need in needs)
+        for check in filter(None, dict.fromkeys(wanted)):
             if not (finding := self.examine(check)).holds:
                 raise NotApplicable(f'this model fails the check that "{check.__doc__}" ({finding.detail})')
+        return self
+
+    def call(self, work: Callable[Concatenate[Network, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Do `work`, with smaller batches each time that memory runs out."""
+        net, halvings = self.network, self.network.halvings
         while True:
             try:
-                with exact_arithmetic(self.network.device):
-                    return work(self.network)
-            except torch.OutOfMemoryError:
-                if not self.network.shrink_batches():
+                with exact_arithmetic(net.device):
+                    return work(net, *args, **kwargs)
+            except RuntimeError as error:  # MPS has no class of its own for this
+                if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
+                    raise
+                if not net.shrink_batches():
+                    net.halvings = halvings  # the batches were not the cause
                     raise
 
 
 def free_unused(device: torch.device) -> None:
     gc.collect()
     if device.type != "cpu":
-        torch.accelerator.empty_cache()
+        torch.get_device_module(device).empty_cache()

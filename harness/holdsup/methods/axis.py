@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from holdsup.arrays import Bools, Floats
+from holdsup.arrays import Bools, Floats, as_labels
 
 
 def class_weights(positive: Bools) -> Floats:
     """Weights over the items that give the positive mean minus the negative mean."""
+    positive = as_labels(positive)
     negative = ~positive
     return np.asarray(positive / positive.sum(-1, keepdims=True) - negative / negative.sum(-1, keepdims=True))
 

@@ -13,9 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from holdsup.arrays import Bools, Floats
+from holdsup.arrays import Bools, Floats, as_labels
 from holdsup.bars import progress
 from holdsup.engine.matmul import linear, repeated_linear
+from holdsup.errors import InputError
 from holdsup.models.hardware import exact_arithmetic
 
 _TOLERANCE = 1e-5  # on the loss still to be gained, as a share of the loss
@@ -37,6 +38,8 @@ def fit_probe(inputs: Floats, labels: Bools, c: float = 1, device: torch.device 
 
     A label that all items or none have gets zero weights, and is predicted as that constant.
     """
+    if (labels := as_labels(labels)).ndim != 2 or len(labels) != len(inputs):
+        raise InputError("give the labels as a table, with a row for each input and a column for each label")
     centre, spread = inputs.mean(0, dtype=np.float64), inputs.std(0, dtype=np.float64)
     spread[spread < 1e-12] = 1
     varies = labels.any(0) & ~labels.all(0)

@@ -20,7 +20,7 @@ from holdsup.models import files
 from holdsup.models.sources import find
 from holdsup.models.tokenizer import Tokenizer
 from holdsup.models.weights import Facts
-from holdsup.versions import code_version
+from holdsup.versions import code_version, file_stamp
 
 if TYPE_CHECKING:
     import torch
@@ -41,6 +41,7 @@ class Checkpoint:
         self.released_as = self.source.hub_id if self.source.on_main else None
         self._location = self.source.hub_id or str(self.source.folder)
         self._options: dict[str, Any] = {"revision": self.revision or "main", "trust_remote_code": trust_remote_code}
+        self._stamps = self._stamp()
 
     def vet_settings(self) -> None:
         if not self._remembered:
@@ -94,10 +95,17 @@ class Checkpoint:
         return files.as_float32(self._embedding_table[tokens])
 
     def changed(self) -> bool:
-        return False
+        return self._stamps != self._stamp()
 
     def release(self) -> None:
-        vars(self).pop("_embedding_table", None)
+        known = [name for name, value in vars(Checkpoint).items() if isinstance(value, cached_property)]
+        for name in known if self.changed() else ["_embedding_table"]:
+            vars(self).pop(name, None)
+        self._stamps = self._stamp()
+
+    def _stamp(self) -> list[object]:
+        """A commit on the hub never changes, but a trainer can save over a folder."""
+        return [] if self.source.hub_id else list(map(file_stamp, files.loaded_files(self.source.folder)))
 
     @cached_property
     def _embedding_table(self) -> np.ndarray:

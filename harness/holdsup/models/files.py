@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import time
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,12 @@ from safetensors import safe_open
 
 from holdsup.arrays import Floats
 from holdsup.cache import Cache
+from holdsup.versions import file_sha256
 
 _TABLE = re.compile(r"(^|\.)(embed_tokens|embed_in|wte)\.weight$")
 _DTYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _SETTINGS = (".json", ".jinja", ".model", ".py", ".txt")
-# A file can change again within one tick of its clock, so a younger one's times do not stand for its content.
-_SETTLED_SECONDS = 3
+_WEIGHTS = (".safetensors", ".bin")
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -31,6 +30,11 @@ def weight_files(folder: Path) -> list[Path]:
     return []
 
 
+def loaded_files(folder: Path) -> list[Path]:
+    """All that loading may read."""
+    return sorted(path for path in folder.glob("*") if path.suffix in (*_SETTINGS, *_WEIGHTS) and path.is_file())
+
+
 def weights_sha256(folder: Path, cache: Cache) -> str:
     """The weights file's SHA-256; for shards, the SHA-256 of their hex digests in name order."""
     digests = [_sha256(path, cache) for path in weight_files(folder)]
@@ -39,7 +43,7 @@ def weights_sha256(folder: Path, cache: Cache) -> str:
 
 def settings_sha256(folder: Path) -> str:
     """A hash of the small files beside the weights: the config, the tokenizer, and any code."""
-    paths = sorted(path for path in folder.iterdir() if path.suffix in _SETTINGS and path.is_file())
+    paths = [path for path in loaded_files(folder) if path.suffix in _SETTINGS]
     return hashlib.sha256("".join(path.name + _sha256(path, Cache(False)) for path in paths).encode()).hexdigest()
 
 
@@ -52,6 +56,11 @@ def stated_start_token(folder: Path) -> str | None:
     return str(token) if token and (folder / "tokenizer.json").is_file() else None
 
 
+def vocabulary_size(folder: Path) -> Any:
+    config = _json(folder / "config.json")
+    return config.get("text_config", config).get("vocab_size")
+
+
 def read_embeddings(folder: Path) -> np.ndarray | None:
     """The embedding table mapped from its file, if exactly one stored tensor can be it. See `as_float32`."""
     config, matches = _json(folder / "config.json"), []
@@ -61,8 +70,7 @@ def read_embeddings(folder: Path) -> np.ndarray | None:
             with safe_open(path, "numpy"), path.open("rb") as file:
                 header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
                 matches += [(path, file.tell(), entry) for name, entry in header.items() if _TABLE.search(name)]
-    rows = config.get("text_config", config).get("vocab_size")
-    if [(entry["shape"][0], entry["dtype"] in _DTYPES) for *_, entry in matches] != [(rows, True)]:
+    if [(entry["shape"][0], entry["dtype"] in _DTYPES) for *_, entry in matches] != [(vocabulary_size(folder), True)]:
         return None
     path, start, entry = matches[0]
     return np.memmap(path, _DTYPES[entry["dtype"]], "r", start + entry["data_offsets"][0], tuple(entry["shape"]))
@@ -82,13 +90,4 @@ def _sha256(path: Path, cache: Cache) -> str:
     stored = path.resolve()
     if stored.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", stored.name):
         return stored.name  # the hub's cache names large files by their SHA-256
-    stat = stored.stat()
-    key = json.dumps(["sha256", str(stored), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
-    if known := cache.get(key):
-        return known.decode()
-    settled = time.time() - max(stat.st_mtime, stat.st_ctime) > _SETTLED_SECONDS
-    with stored.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if settled:
-        cache.set(key, digest.encode())
-    return digest
+    return file_sha256(stored, cache)

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,8 @@ from transformers import PreTrainedModel
 
 from holdsup.arrays import Floats
 from holdsup.errors import InputError
-from holdsup.models import hardware, vetting
+from holdsup.models import files, hardware, vetting
+from holdsup.models.bridge import without_bridge
 from holdsup.models.checkpoint import Checkpoint
 from holdsup.models.tokenizer import Tokenizer
 from holdsup.models.weights import Facts
@@ -30,20 +32,23 @@ class InMemory:
         if self._model is None or self._model.get_output_embeddings() is None:
             kinds = "a name, a folder, a transformers model with its language-model head, or a TransformerBridge"
             raise InputError(f"cannot load a {type(given).__name__}: give {kinds}")
-        origin = self._model.config.name_or_path
-        self.name = f"{origin or type(self._model).__name__} (in memory)"
+        self.name = f"{self._model.config.name_or_path or type(self._model).__name__} (in memory)"
         vetting.require_causal(self.name, self._model.config, type(self._model).__name__)
         if any(weight.is_meta or type(weight.data) is not torch.Tensor for weight in self._model.parameters()):
             raise InputError(f"{self.name} is offloaded or sharded: save it, and give the folder")
+        self._wrapper = getattr(self._bridge, "tokenizer", None) if tokenizer is None else tokenizer
+        self._tokenizer: tuple[tuple[int, int], Tokenizer] | None = None
         self._marks = self._mark()
-        wrapper = getattr(self._bridge, "tokenizer", None) if tokenizer is None else tokenizer
-        if wrapper is None and not origin:
-            raise InputError(f"{self.name} was not loaded from a checkpoint: pass its tokenizer too")
-        try:
-            self.tokenizer = Checkpoint(origin).tokenizer if wrapper is None else Tokenizer(lambda: wrapper)
-        except (ValueError, AttributeError) as error:
-            raise InputError(f"cannot use that tokenizer ({error}): pass one from AutoTokenizer") from None
         self.tokenizer.require_rows(self.facts.embedding_rows, self.name)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """Made again when tokens have been added."""
+        rows = len(self._plain.get_input_embeddings().weight)
+        sizes = rows, len(getattr(self._wrapper, "added_tokens_decoder", ()))
+        if not self._tokenizer or self._tokenizer[0] != sizes:
+            self._tokenizer = sizes, self._read_tokenizer(rows)
+        return self._tokenizer[1]
 
     @cached_property
     def facts(self) -> Facts:
@@ -67,7 +72,13 @@ class InMemory:
         twins: dict[int, Any] = {id(buffer): buffer.detach().to(move) for buffer in self._plain.buffers()}
         for weight in self._plain.parameters():
             twins[id(weight)] = torch.nn.Parameter(weight.detach().to(move, cast), requires_grad=False)
-        return copy.deepcopy(self._plain, twins).eval()
+        twin = copy.deepcopy(self._plain, twins | {id(hook): hook for hook in _hooks(self._plain)}).eval()
+        for module in twin.modules():
+            # Mixed precision and torch.compile wrap a forward method. accelerate's, which moves tensors, must stay.
+            wrapped = "forward" in vars(module) and not hasattr(module, "_hf_hook")
+            if wrapped and _innermost(module.forward) is _innermost(type(module).forward):
+                del module.forward
+        return twin
 
     def embeddings(self, tokens: list[int]) -> Floats:
         return np.asarray(self._plain.get_input_embeddings().weight.detach()[tokens].float().cpu())
@@ -80,43 +91,37 @@ class InMemory:
         for name in ("facts", "weights_sha256", "_plain"):
             vars(self).pop(name, None)
 
-    def _mark(self) -> list[tuple[int, int]]:
-        """PyTorch counts the changes that are made to a tensor in place."""
-        return [(w.data_ptr(), 0 if w.is_inference() else w._version) for w in self._model.parameters()]
+    def _mark(self) -> list[Any]:
+        """PyTorch counts changes in place, but not a fused optimizer's, so some values of each weight count too."""
+        weights = [weight.detach() for weight in self._model.parameters()]
+        counts = [(weight.data_ptr(), 0 if weight.is_inference() else weight._version) for weight in weights]
+        samples = [w.as_strided((min(w.numel(), 61),), (max(1, w.numel() // 61),)) for w in weights]
+        values = torch.cat([sample.to(weights[0].device, torch.float32) for sample in samples]).cpu().numpy().tobytes()
+        return [counts, values, [id(hook) for hook in _hooks(self._model)]]
+
+    def _read_tokenizer(self, rows: int) -> Tokenizer:
+        if self._wrapper is not None:
+            try:
+                return Tokenizer(lambda: self._wrapper)
+            except (ValueError, AttributeError) as error:
+                raise InputError(f"cannot use that tokenizer ({error}): pass one from AutoTokenizer") from None
+        origin = Checkpoint(name) if (name := self._model.config.name_or_path) else None
+        if not origin or files.vocabulary_size(origin.source.folder) not in (None, rows):
+            raise InputError(f"{self.name} does not have a checkpoint's vocabulary: pass its tokenizer too")
+        return origin.tokenizer
 
     @cached_property
     def _plain(self) -> Any:
-        return self._model if self._bridge is None else _without_bridge(self._bridge, self.name)
+        return self._model if self._bridge is None else without_bridge(self._bridge, self.name)
+
+
+def _hooks(model: torch.nn.Module) -> list[Any]:
+    return [hook for m in model.modules() for hook in (*m._forward_pre_hooks.values(), *m._forward_hooks.values())]
+
+
+def _innermost(function: Any) -> Any:
+    return getattr(inner := inspect.unwrap(function), "__func__", inner)
 
 
 def _sha256(tensor: torch.Tensor) -> str:
     return hashlib.sha256(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data).hexdigest()
-
-
-@torch.no_grad()
-def _without_bridge(bridge: Any, name: str) -> Any:
-    """TransformerLens wraps each module in place, so the transformers model is built again around its tensors."""
-    wrapped = bridge.original_model
-    state = {key.replace("._original_component", ""): tensor for key, tensor in wrapped.state_dict().items()}
-    for fused in [key for key in state if ".attn.c_attn." in key]:  # GPT-2's, which TransformerLens trains apart
-        state[fused] = torch.cat([state[fused.replace("c_attn", part)] for part in "qkv"]).t()
-    config = copy.deepcopy(wrapped.config)
-    config.output_attentions = False
-    options = {"config": config, "state_dict": state, "dtype": wrapped.dtype, "device_map": wrapped.device}
-    model = vetting.load_whole(name, None, type(wrapped), **options)
-
-    ids = torch.arange(8, device=wrapped.device)[None]
-    modes = {module: module.training for module in (*bridge.modules(), *wrapped.modules())}
-    try:
-        for module in modes:
-            module.training = False
-        theirs, ours = bridge(ids).float(), model(ids).logits.float()
-    finally:
-        for module, training in modes.items():
-            module.training = training
-    if bridge.compatibility_mode or (theirs - ours).abs().max() > hardware.TOLERANCE[model.dtype] * ours.abs().max():
-        raise InputError(
-            f"{name} no longer computes what its architecture does in transformers: "
-            "load it without enable_compatibility_mode, and with no hooks on"
-        )
-    return model

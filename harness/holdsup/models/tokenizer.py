@@ -10,6 +10,7 @@ from typing import Any
 
 import tokenizers
 
+from holdsup.arrays import listed
 from holdsup.errors import InputError
 
 SLOT = "<word>"
@@ -66,8 +67,10 @@ class Tokenizer:
     def fill(self, template: str, words: Sequence[str]) -> list[Prompt]:
         """`template` with each word in its `<word>` slot. A space before the slot belongs to the word."""
         before, slot, after = template.partition(SLOT)
-        if not slot or isinstance(words, str) or not all(words):
-            raise InputError(f"give a template with {SLOT} in it, and a list of words, none of them empty")
+        if not all(words := listed(words, "words")) or not slot:
+            raise InputError(f"give a template with {SLOT} in it, and no empty word")
+        if SLOT in after:
+            raise InputError(f"a template has one {SLOT}, and this has more")
         first = len(before.removesuffix(" "))
         encodings = self._backend.encode_batch([before + word + after for word in words], add_special_tokens=False)
         prompts = []
@@ -80,7 +83,7 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str], *, start_token: bool = True) -> list[Prompt]:
         """Each text, with its last token as its word."""
-        found = [tuple(own.ids) for own in self._backend.encode_batch(list(texts), add_special_tokens=False)]
+        found = [tuple(own.ids) for own in self._backend.encode_batch(listed(texts, "texts"), add_special_tokens=False)]
         found = [(self.start, *ids) if start_token and ids[:1] != (self.start,) else ids for ids in found]
         return [Prompt(ids, range(len(ids) - 1, len(ids))) for ids in found]
 
@@ -105,7 +108,7 @@ class Tokenizer:
     def single_tokens(self, words: Iterable[str]) -> dict[str, int]:
         """The words that are one token, in order, with that token."""
         known = self._spelled
-        candidates = [word for word in words if word in known]
+        candidates = [word for word in listed(words, "words") if word in known]
         pieces = zip(candidates, self.pieces(candidates), strict=True)
         return {word: ids[0] for word, ids in pieces if len(ids) == 1}
 
@@ -123,7 +126,7 @@ class Tokenizer:
 
     def text(self, ids: Iterable[int]) -> list[str]:
         """The text of each token. Embedding tables are often padded past the tokenizer's end."""
-        return [self.vocabulary[i] if i < self.size else "" for i in ids]
+        return [self.vocabulary[i] if 0 <= i < self.size else "" for i in ids]
 
     def chat(self, question: str, answer_start: str) -> str | None:
         """The chat template's text with the answer begun, or None if the model has no template that can give one."""

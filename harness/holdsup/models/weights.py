@@ -18,6 +18,7 @@ class Facts:
     parameters: int
     layers: int
     heads_per_layer: int
+    width: int
     embedding_rows: int
     embedding_width: int
     longest_prompt: int | None  # where positions are learned, and so end
@@ -33,6 +34,7 @@ class Facts:
             parameters=model.num_parameters(),
             layers=config.num_hidden_layers,
             heads_per_layer=getattr(config, "num_attention_heads", 0),
+            width=config.hidden_size,
             embedding_rows=rows,
             embedding_width=width,
             longest_prompt=None
@@ -76,7 +78,7 @@ class Weights(Protocol):
     def embeddings(self, tokens: list[int]) -> Floats: ...
 
     def changed(self) -> bool:
-        """Whether they have been trained or moved since `release`."""
+        """Whether they have been trained, moved or saved anew since `release`."""
 
     def release(self) -> None:
         """Forget what takes memory, and whatever may have changed by the next use."""

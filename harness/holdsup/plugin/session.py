@@ -102,8 +102,10 @@ class ClaimSession:
         if self.run and (case := item.stash.get(CASE, None)):
             model, fixtures = self.run.entries[case.model_name].model, getattr(item, "fixturenames", ())
             # By the last word, since a lexicon replaces both cmudict_lexicon and wikipron_lexicon.
-            case.own_data = any(name.rpartition("_")[2] in self.run.own_data for name in fixtures)
-            case.require_applicable(model, self.run.settings(case.suite, case.variation))
+            replaced = any(name.rpartition("_")[2] in self.run.own_data for name in fixtures)
+            settings = self.run.settings(case.suite, case.variation)
+            case.own_data = replaced or settings.own_stimuli
+            case.require_applicable(model, settings)
 
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
         if self.run and (case := item.stash.get(CASE, None)):

@@ -63,7 +63,9 @@ def sections(columns: Sequence[Column], suites: Mapping[str, Suite], cache: Cach
 def _drawings(suite: Suite, columns: Sequence[Column], cache: Cache) -> _Drawn:
     """Result files are named by their content, so their names stand for what is drawn."""
     shown = [(column.label, column.model.result_files) for column in columns]
-    key = json.dumps(["drawings", code_version(), version("matplotlib"), hash_files(source_files(suite.folder)), shown])
+    key = json.dumps(
+        ["drawings", code_version(), version("matplotlib"), hash_files(source_files(suite.folder), cache), shown]
+    )
     stored = TypeAdapter(_Drawn)
     if content := cache.get(key):
         return stored.validate_json(content)

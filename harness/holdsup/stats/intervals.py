@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from holdsup.arrays import Floats
+from holdsup.arrays import Floats, as_labels
 
 Z95 = 1.959963984540054
 
@@ -36,7 +36,7 @@ def sample(values: ArrayLike, at_least: int = 1) -> Floats:
 
 def proportion(successes: ArrayLike) -> Estimate:
     """With Wilson's interval."""
-    hits = sample(successes)
+    hits = sample(as_labels(sample(successes)))
     low, high = _wilson(hits)
     return Estimate(float(hits.mean()), (low, high), hits.size)
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
-from holdsup.arrays import Bools, Floats, Ints
+from holdsup.arrays import Bools, Floats, Ints, as_labels
 from holdsup.stats.intervals import Estimate, sample
 
 DRAWS = 2000
@@ -72,5 +72,6 @@ def matching_test(scores: ArrayLike, rng: np.random.Generator) -> NullTest:
 
 def fisher_p(first: Bools, second: Bools) -> float:
     """Fisher's exact test that two properties go together."""
+    first, second = as_labels(first), as_labels(second)
     table = [[int((a & b).sum()) for b in (second, ~second)] for a in (first, ~first)]
     return float(scipy.stats.fisher_exact(np.array(table), alternative="greater").pvalue)

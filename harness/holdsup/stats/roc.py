@@ -6,14 +6,14 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from holdsup.arrays import Bools, Floats
+from holdsup.arrays import Bools, Floats, as_labels
 from holdsup.stats.correlations import ranks
 from holdsup.stats.intervals import Z95, Estimate, sample
 
 
 def auroc(scores: ArrayLike, positive: Bools) -> Floats:
     """The chance that a positive item outscores a negative one, along the last axis. Ties count a half."""
-    positives, negatives = _class_sizes(positive)
+    positives, negatives = _class_sizes(positive := as_labels(positive))
     return np.asarray((ranks(scores) @ positive - positives * (positives + 1) / 2) / (positives * negatives))
 
 
@@ -25,7 +25,7 @@ def auroc_standard_error(value: float, positives: float, negatives: float) -> fl
 
 def auroc_estimate(scores: ArrayLike, positive: Bools) -> Estimate:
     """With Newcombe's score interval, which stays inside [0, 1] and keeps its width at either end."""
-    value = float(auroc(scores, positive))
+    value = float(auroc(scores, positive := as_labels(positive)))
     positives, negatives = _class_sizes(positive)
     half = (positives + negatives) / 2
     scale = half / math.sqrt(positives * negatives)
@@ -47,8 +47,8 @@ def auroc_difference(
     The scores are of the same items, unless the second come with labels of their own. If `first` has several rows,
     the best is taken, and p allows for that search.
     """
-    ours = _placements(np.atleast_2d(first), positive)
-    theirs = _placements(np.atleast_2d(second), positive if second_positive is None else second_positive)
+    ours = _placements(np.atleast_2d(first), positive := as_labels(positive))
+    theirs = _placements(np.atleast_2d(second), positive if second_positive is None else as_labels(second_positive))
     areas, rival = ours[0].mean(1), theirs[0].mean(1)
 
     def covariance(our_slopes: Floats, their_slope: Floats) -> Floats:
