@@ -1,6 +1,7 @@
 """Each stage beside the best way to do it with another tool, in alternating runs."""
 
 import argparse
+import os
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -128,6 +129,7 @@ def main() -> None:
     parser.add_argument("--other-inputs", action="store_true", help="other models, long prompts, ten times the words")
     parser.add_argument("--out", help="also write the table to this CSV file")
     arguments = parser.parse_args()
+    os.environ["TQDM_DISABLE"] = "1"  # the peers' progress bars
     rows = []
     for case in OTHER_INPUTS if arguments.other_inputs else CASES:
         if case.name in (arguments.cases or [case.name]):

@@ -72,17 +72,17 @@ def visit(
     ids: Tensor,
     hooks: Hooks,
     *,
-    through: int,
+    through: int | Site,
     prefix: PrefixCache | None = None,
     resume: Resume | None = None,
 ) -> None:
-    """Run for the sake of the hooks, which need no block past `through`."""
+    """Run for the sake of the hooks, which need nothing past `through`: a block, or a site."""
 
     def finish(_: Tensor) -> None:
         raise _Finished
 
     if Shortcut.STOP in net.shortcuts:
-        hooks = [*hooks, (Site("residual", through), finish)]
+        hooks = [*hooks, (through if isinstance(through, Site) else Site("residual", through), finish)]
     try:
         _call(net, ids, hooks, prefix, resume)
     except _Finished:
@@ -103,8 +103,8 @@ def _call(net: Network, ids: Tensor, hooks: Hooks, prefix: PrefixCache | None, r
         if any(site.kind == "pattern" for site, _ in hooks):
             stack.enter_context(_eager_attention(net.model))
         if Shortcut.ONEDNN in net.shortcuts:
-            for module, product in net.onednn_products.items():
-                stack.enter_context(_forward_replaced(module, product))
+            for module, kernel in net.onednn_kernels.items():
+                stack.enter_context(_forward_replaced(module, kernel))
         cache = {} if prefix is None else {"past_key_values": prefix}
         return net.model(input_ids=ids, use_cache=prefix is not None, return_dict=True, **cache)
 

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import torch
+from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from holdsup.engine.matmul import has_onednn, linear
@@ -53,14 +54,16 @@ class Network:
         return int(self.model.config.get_text_config(decoder=True).hidden_size)
 
     @cached_property
-    def onednn_products(self) -> dict[torch.nn.Module, Callable[[torch.Tensor], torch.Tensor]]:
-        """A faster forward method for each plain linear layer of the blocks."""
+    def onednn_kernels(self) -> dict[torch.nn.Module, Callable[[torch.Tensor], torch.Tensor]]:
+        """A faster forward method for each plain linear layer of the blocks, and for GPT-2's GELU of eight steps."""
         modules: list[Any] = [module for block in self.anatomy.blocks for module in block.modules()]
-        return {
+        products = {
             module: partial(linear, weight=weight_of(module), bias=module.bias)
             for module in modules
             if type(module) in (torch.nn.Linear, Conv1D) and has_onednn(module.weight)
         }
+        gelu = partial(torch.nn.functional.gelu, approximate="tanh")
+        return {**products, **{module: gelu for module in modules if products and type(module) is NewGELUActivation}}
 
     @cached_property
     def tuple_blocks(self) -> bool:

@@ -30,15 +30,15 @@ def reduced(
     whole: bool = False,
 ) -> Iterator[tuple[Batch, dict[Site, Tensor]]]:
     """Each batch, with what `reduce` leaves of its activation at each site."""
-    through = max(site.layer for site in sites)
+    last = max(sites, key=lambda site: site.order)
 
     def keep(found: dict[Site, Tensor], site: Site, batch: Batch, activation: Tensor) -> None:
         found[site] = reduce(site, batch, activation)
 
-    for batch in batches(net, prompts, "reading", edits, through, whole=whole):
+    for batch in batches(net, prompts, "reading", edits, last.layer, whole=whole):
         found: dict[Site, Tensor] = {}
         hooks: forward.Hooks = [(site, partial(keep, found, site, batch)) for site in set(sites)]
-        forward.visit(net, batch.ids, [*hooks_of(edits, batch), *hooks], through=through, prefix=batch.prefix)
+        forward.visit(net, batch.ids, [*hooks_of(edits, batch), *hooks], through=last, prefix=batch.prefix)
         yield batch, found
 
 

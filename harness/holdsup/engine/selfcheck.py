@@ -24,6 +24,8 @@ _FIXED_TEXT = (
 
 def checked_network(model: Any, tokenizer: Tokenizer) -> tuple[Network, Health]:
     """The model with every shortcut that holds for it."""
+    # GPT-2 would wait for the device in every pass, to warn of padding that we never use.
+    model.base_model.warn_if_padding_and_no_attention_mask = lambda *_: None
     anatomy, pair = Anatomy.of(model), checks.sample_pair(tokenizer)
     plain = Network(anatomy, frozenset())
     if not (finding := checks.examine(checks.causal, plain, pair)).holds:

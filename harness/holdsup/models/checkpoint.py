@@ -85,7 +85,7 @@ class Checkpoint:
         from holdsup.models import hardware, vetting
 
         self._config  # noqa: B018 - refuses what is no causal language model
-        placement = {"device_map": "meta"}
+        placement: dict[str, Any] = {"device_map": "meta"}
         if device != "meta":
             placement = hardware.placement(self.name, self.facts.parameters, device, dtype)
         with self._reading("weights"):

@@ -59,7 +59,7 @@ def placement(name: str, parameters: int, device: torch.device | str, dtype: tor
             f"{name} needs {needed / 1e9:.1f} GB, and {device} has {sum(free) / 1e9:.1f} GB free: {remedy}"
         )
     if len(devices) == 1:
-        return {"device_map": str(device)}
+        return {"device_map": device}
     return {"device_map": "balanced", "max_memory": dict(enumerate(free))}
 
 
