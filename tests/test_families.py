@@ -6,7 +6,7 @@ import torch
 
 import holdsup
 from holdsup import Head, cli
-from holdsup.doctor import findings
+from holdsup.cli.doctor import findings
 from holdsup.engine import checks, heads
 from holdsup.engine.network import Shortcut
 from holdsup.models import tiny

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM
 
 import holdsup
 from holdsup import Head, Mlp, Query, methods
-from holdsup.doctor import findings
+from holdsup.cli.doctor import findings
 from holdsup.engine.network import Network, Shortcut
 from holdsup.models import tiny
 

@@ -3,7 +3,7 @@
 import pytest
 
 from holdsup import InputError, cli
-from holdsup.model_lists import MOST_BYTES, MOST_MODELS, expand_lists
+from holdsup.runs.model_lists import MOST_BYTES, MOST_MODELS, expand_lists
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,11 @@ from holdsup.fixtures import word_lists
 
 from holdsup import cli, load_report, load_result
 from holdsup.cache import Cache, cache_folder
-from holdsup.experiments import dump_result
 from holdsup.models import files
 from holdsup.models.checkpoint import Checkpoint
 from holdsup.report.store import save_report
-from holdsup.suite import Suite
+from holdsup.runs.experiments import dump_result
+from holdsup.suites.suite import Suite
 
 CLAIM = ("-k", "kiki.transfer.auroc")
 
@@ -33,7 +33,7 @@ def computed(monkeypatch):
         kinds.extend([] if options else [type(result).__name__])
         return dump_result(result, **options)
 
-    monkeypatch.setattr("holdsup.experiments.dump_result", watched)
+    monkeypatch.setattr("holdsup.runs.experiments.dump_result", watched)
     return kinds
 
 

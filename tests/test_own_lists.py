@@ -14,7 +14,9 @@ from holdsup.claims.kiki.transfer import transfer_of
 from holdsup.fixtures import cmu, outside, wikipron, word_lists
 from holdsup.fixtures.own_lists import MOST_LABELLED, MOST_RATED, read_own
 
-from holdsup import Download, InputError, NotApplicable, WordList, methods, sheets, stats
+from holdsup import Download, InputError, NotApplicable, WordList, methods, stats
+from holdsup.sheets.sheet import MOST_BYTES
+from holdsup.sheets.workbook import MOST_UNPACKED_BYTES
 
 WORDS = ["null", "nan", "NA", "TRUE", "épineux", "круглый", "圆", "गोल", "مستدير", "می\u200cشود"]
 SHAPES = ["spiky"] * 5 + ["round"] * 5
@@ -163,9 +165,9 @@ def test_bad_assignments(assignments, cause):
 
 def test_limits_on_bytes(read, tmp_path):
     with pytest.raises(InputError, match="limit of 16 MB"):
-        read(norms=bytes(sheets.MOST_BYTES + 1))
+        read(norms=bytes(MOST_BYTES + 1))
     with zipfile.ZipFile(tmp_path / "large.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
-        packed.writestr("xl/sharedStrings.xml", bytes(sheets.MOST_UNPACKED_BYTES + 1))
+        packed.writestr("xl/sharedStrings.xml", bytes(MOST_UNPACKED_BYTES + 1))
     with pytest.raises(InputError, match="unpacks to over 64 MB"):
         read_own([f"norms={tmp_path / 'large.xlsx'}"])
 

@@ -7,8 +7,8 @@ import pytest
 import submitit
 from holdsup.fixtures import word_lists
 
-from holdsup import jobs
-from holdsup.suite import Suite
+from holdsup.runs import jobs
+from holdsup.suites.suite import Suite
 
 CLAIM = ("--slurm", "--device=cpu", "--quick", "-k", "kiki.controls.overlap")
 
@@ -30,7 +30,7 @@ def submitted(monkeypatch):
             function(options, name, *rest)
 
     monkeypatch.setattr(jobs.Cluster, "submit", submit)
-    monkeypatch.setattr("holdsup.slurm.signal.signal", lambda *_: None)
+    monkeypatch.setattr("holdsup.runs.slurm.signal.signal", lambda *_: None)
     return names
 
 

@@ -16,7 +16,7 @@ import scipy
 import synthetic
 from coverage_cases import CASES, coverage
 from holdsup import progress, stats
-from holdsup.runner import run_claims
+from holdsup.runs.runner import run_claims
 
 # Size of effect -> how much the planted model is blurred, and the size for synthetic results.
 SIZES = {"null": (None, 0.0), "small": (0.4, 0.3), "medium": (0.15, 0.6), "large": (0.0, 1.0)}

@@ -12,7 +12,7 @@ from holdsup import Row, load_report
 from holdsup.plugin.case import Case
 from holdsup.report import wording
 from holdsup.report.markdown import escape, table
-from holdsup.runner import run_claims
+from holdsup.runs.runner import run_claims
 from reference import FOLDER, MODELS
 
 ROOT = Path(__file__).parents[1]

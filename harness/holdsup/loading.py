@@ -8,7 +8,7 @@ from holdsup.cache import Cache
 from holdsup.errors import InputError
 from holdsup.model import Model
 from holdsup.models.checkpoint import Checkpoint
-from holdsup.options import DTYPES
+from holdsup.runs.options import DTYPES
 
 
 def load(

@@ -2,11 +2,11 @@
 
 import pytest
 
-from holdsup.model_lists import expand_lists
-from holdsup.options import add_options
 from holdsup.plugin.fixtures import check, holdsup_entry, holdsup_run, holdsup_variation, model, own_data, rng
 from holdsup.plugin.selection import wants_claims
 from holdsup.plugin.session import SESSION, ClaimSession
+from holdsup.runs.model_lists import expand_lists
+from holdsup.runs.options import add_options
 
 __all__ = ["check", "holdsup_entry", "holdsup_run", "holdsup_variation", "model", "own_data", "rng", "wants_claims"]
 

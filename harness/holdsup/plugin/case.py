@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from holdsup.check import Check
-from holdsup.claiming import Claim, Expected
 from holdsup.errors import InputError, MissingData, NotApplicable, one_line
 from holdsup.report.format import Outcome, Row
 from holdsup.report.privacy import redact
-from holdsup.robustness import Variation
-from holdsup.suite import Settings, Suite
+from holdsup.runs.robustness import Variation
+from holdsup.suites.check import Check
+from holdsup.suites.claiming import Claim, Expected
+from holdsup.suites.suite import Settings, Suite
 
 if TYPE_CHECKING:
     from holdsup.model import Model

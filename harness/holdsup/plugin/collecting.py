@@ -6,12 +6,12 @@ from typing import Any
 import pytest
 
 from holdsup.errors import InputError
-from holdsup.options import DEFAULT_MODEL, PAPER
 from holdsup.plugin.case import CASE, Case, claim_of, suite_of
 from holdsup.plugin.mistakes import require_distinct, require_sound
 from holdsup.plugin.selection import in_run_order, select, wants_claims
 from holdsup.report.privacy import redact
-from holdsup.robustness import DEFAULT, variations
+from holdsup.runs.options import DEFAULT_MODEL, PAPER
+from holdsup.runs.robustness import DEFAULT, variations
 
 
 def parametrize(metafunc: pytest.Metafunc) -> None:

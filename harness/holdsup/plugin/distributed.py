@@ -6,12 +6,12 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadScopeScheduling  # type: ignore[import-untyped]
 
-from holdsup.ongoing import Run
-from holdsup.options import PAPER
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import ClaimSession
 from holdsup.report.format import Report
 from holdsup.report.merging import Part
+from holdsup.runs.ongoing import Run
+from holdsup.runs.options import PAPER
 
 
 def distribute(config: pytest.Config) -> ClaimSession:

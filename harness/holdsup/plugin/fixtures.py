@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pytest
 
-from holdsup.check import Check
-from holdsup.entries import Entry
-from holdsup.ongoing import Run
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import SESSION
-from holdsup.robustness import DEFAULT, Variation
+from holdsup.runs.entries import Entry
+from holdsup.runs.ongoing import Run
+from holdsup.runs.robustness import DEFAULT, Variation
 from holdsup.stimuli import Stimuli
+from holdsup.suites.check import Check
 
 if TYPE_CHECKING:
     from holdsup.model import Model

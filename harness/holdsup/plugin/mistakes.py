@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from _pytest.config import ConftestImportFailure
 
-from holdsup.claiming import Claim, Published
 from holdsup.errors import InputError, one_line
 from holdsup.plugin.case import Case
-from holdsup.suite import Suite
+from holdsup.suites.claiming import Claim, Published
+from holdsup.suites.suite import Suite
 
 
 def require_sound(claim: Claim, suite: Suite, fixtures: Sequence[str]) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import pytest
 from _pytest.mark.expression import Expression  # the grammar of -k and -m has no public name
 
-from holdsup.discovery import locate
 from holdsup.errors import InputError
 from holdsup.plugin.case import CASE, Case
-from holdsup.robustness import variations
+from holdsup.runs.robustness import variations
+from holdsup.suites.discovery import locate
 
 
 def wants_claims(config: pytest.Config) -> bool:

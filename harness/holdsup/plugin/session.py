@@ -9,8 +9,6 @@ import pytest
 
 from holdsup.bars import outside_capture
 from holdsup.errors import BAD_INPUT, InputError
-from holdsup.ongoing import Run
-from holdsup.options import Mode, Options
 from holdsup.plugin import collecting
 from holdsup.plugin.case import CASE, Case
 from holdsup.plugin.mistakes import unwrapped
@@ -20,8 +18,10 @@ from holdsup.report import wording
 from holdsup.report.merging import Part, RunReport, merge
 from holdsup.report.privacy import redact
 from holdsup.report.terminal import render_summary
-from holdsup.robustness import DEFAULT
-from holdsup.suite import Suite
+from holdsup.runs.ongoing import Run
+from holdsup.runs.options import Mode, Options
+from holdsup.runs.robustness import DEFAULT
+from holdsup.suites.suite import Suite
 
 
 class ClaimSession:

@@ -18,8 +18,8 @@ from holdsup.report import wording
 from holdsup.report.columns import Column, claims_of, notes, with_suite
 from holdsup.report.drawing import Drawing, draw_across, draw_model, results_for
 from holdsup.report.format import Comparison, Row, SuiteInfo
-from holdsup.suite import Suite
-from holdsup.suite_files import source_files
+from holdsup.suites.files import source_files
+from holdsup.suites.suite import Suite
 from holdsup.versions import code_version, hash_files
 
 _Drawn = tuple[list[Drawing], dict[str, list[Drawing]]]  # across the models, and for each

@@ -12,7 +12,7 @@ from holdsup.report.columns import columns_of
 from holdsup.report.format import Report
 from holdsup.report.privacy import redact
 from holdsup.report.store import new_folder, save_report
-from holdsup.suite import Suite
+from holdsup.suites.suite import Suite
 
 
 class Part(NamedTuple):

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from holdsup.errors import InputError, NotApplicable, one_line
 from holdsup.report.columns import Column, with_suite
 from holdsup.report.format import Comparison
-from holdsup.suite_files import imported_files, source_files
+from holdsup.suites.files import imported_files, source_files
 
 
 class Settings(BaseModel):

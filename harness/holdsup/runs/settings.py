@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from holdsup.errors import InputError
-from holdsup.suite import Settings, Suite
+from holdsup.suites.suite import Settings, Suite
 
 
 def parse_changes(assignments: Sequence[str], suites: Sequence[Suite]) -> dict[str, dict[str, str]]:

@@ -10,7 +10,7 @@ from holdsup.report.privacy import redact
 
 if TYPE_CHECKING:
     from holdsup.report.columns import Column
-    from holdsup.suite import Suite
+    from holdsup.suites.suite import Suite
 
 
 def rebuild(arguments: Namespace) -> int:
@@ -51,8 +51,8 @@ def compare(arguments: Namespace) -> int:
 
 def _suites_of(columns: list["Column"], given: list[str]) -> dict[str, "Suite"]:
     """Never from a folder that only the report names: opening somebody's report must run no code of their choice."""
-    from holdsup.discovery import registered
-    from holdsup.runner import run_claims
+    from holdsup.runs.runner import run_claims
+    from holdsup.suites.discovery import registered
 
     reported = {suite.name for column in columns for suite in column.report.suites}
     suites: dict[str, Suite] = {}

@@ -10,14 +10,14 @@ from typing import Any
 from filelock import FileLock
 
 from holdsup.errors import InputError
-from holdsup.jobs import Cluster, parse_sbatch
-from holdsup.options import PAPER, Mode
 from holdsup.plugin.session import ClaimSession
 from holdsup.report.merging import Part
 from holdsup.report.privacy import redact
 from holdsup.report.store import load_report
 from holdsup.report.wording import printable
-from holdsup.runner import run_claims
+from holdsup.runs.jobs import Cluster, parse_sbatch
+from holdsup.runs.options import PAPER, Mode
+from holdsup.runs.runner import run_claims
 
 
 def run_on_slurm(options: Mapping[str, Any], sbatch: Sequence[str]) -> ClaimSession:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from holdsup.discovery import Location
-from holdsup.suite_files import source_files
+from holdsup.suites.discovery import Location
+from holdsup.suites.files import source_files
 
 _NUMBERS = itertools.count()
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from holdsup.claiming import Expected
 from holdsup.report.format import NullSummary, Outcome
 from holdsup.stats import ALPHA, Estimate, NullTest
 from holdsup.stats.intervals import sample
+from holdsup.suites.claiming import Expected
 
 
 class Check:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from holdsup.report.format import Repeat, Robustness, Row
-from holdsup.suite import Suite
+from holdsup.suites.suite import Suite
 
 SEEDS = 5
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from holdsup import commands, report_commands
+from holdsup.cli import commands, reports
 from holdsup.errors import BAD_INPUT, INTERRUPTED, InputError, MissingData
-from holdsup.options import add_model_options, add_options, add_suite_option
 from holdsup.report.privacy import redact
+from holdsup.runs.options import add_model_options, add_options, add_suite_option
 
 _FORMATS = ("terminal", "markdown", "csv", "latex")
 
@@ -61,11 +61,11 @@ def _parser() -> argparse.ArgumentParser:
     new = command("new", commands.new_suite, "write a suite with one claim, to start from")
     new.add_argument("folder", metavar="NAME", help="the suite's name, and its new folder")
 
-    report = command("report", report_commands.rebuild, "build report.html again from a run's saved results")
+    report = command("report", reports.rebuild, "build report.html again from a run's saved results")
     report.add_argument("folder", metavar="DIR")
     report.add_argument("--figures", action="store_true", help="also write each figure as SVG and CSV")
 
-    compare = command("compare", report_commands.compare, "set reports side by side")
+    compare = command("compare", reports.compare, "set reports side by side")
     compare.add_argument("reports", nargs="+", metavar="REPORT", help="a report.json, or its folder")
     compare.add_argument("--out", metavar="PATH", help="also write one page: an .html file, or a folder for it")
 

@@ -5,8 +5,8 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from holdsup.discovery import registered
 from holdsup.errors import InputError
+from holdsup.suites.discovery import registered
 
 
 def write_suite(folder: Path) -> None:
@@ -20,7 +20,7 @@ def write_suite(folder: Path) -> None:
     try:
         folder.mkdir(parents=True)
         (folder / package).mkdir()
-        for template in files("holdsup").joinpath("template").iterdir():
+        for template in files("holdsup.cli").joinpath("template").iterdir():
             file = template.name.removesuffix(".in")
             text = Template(template.read_text("utf-8")).substitute(name=name, package=package)
             (folder / package / file if file.endswith(".py") else folder / file).write_text(text, "utf-8")

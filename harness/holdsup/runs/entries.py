@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from holdsup.report.format import CrossCheck, DataSource, Health, ModelInfo, Row
 from holdsup.report.privacy import redact
 from holdsup.report.store import result_file_name
-from holdsup.robustness import DEFAULT, Variation, with_repeats
+from holdsup.runs.robustness import DEFAULT, Variation, with_repeats
 
 if TYPE_CHECKING:
     from holdsup.model import Model

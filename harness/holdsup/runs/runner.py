@@ -8,13 +8,13 @@ from typing import Any
 import pytest
 from tqdm import tqdm
 
-from holdsup.discovery import to_collect
 from holdsup.errors import InputError
-from holdsup.importing import isolate
-from holdsup.options import Mode
 from holdsup.plugin.case import CASE
 from holdsup.plugin.mistakes import explain
 from holdsup.plugin.session import SESSION, ClaimSession
+from holdsup.runs.options import Mode
+from holdsup.suites.discovery import to_collect
+from holdsup.suites.importing import isolate
 
 
 class _Driver:

@@ -13,10 +13,10 @@ import torch
 from holdsup import engine, loading
 from holdsup.errors import InputError
 from holdsup.model import Model
-from holdsup.model_lists import expand_lists
-from holdsup.options import DEFAULT_MODEL, Mode
 from holdsup.report.merging import RunReport
-from holdsup.runner import run_claims
+from holdsup.runs.model_lists import expand_lists
+from holdsup.runs.options import DEFAULT_MODEL, Mode
+from holdsup.runs.runner import run_claims
 
 Location = str | os.PathLike[str]
 

@@ -9,9 +9,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from holdsup.errors import FAILED, INTERRUPTED, ROW_ERROR, InputError
-from holdsup.model_lists import expand_lists
-from holdsup.options import DEFAULT_MODEL, PAPER, Options
 from holdsup.report.privacy import redact
+from holdsup.runs.model_lists import expand_lists
+from holdsup.runs.options import DEFAULT_MODEL, PAPER, Options
 
 
 def run(arguments: Namespace) -> int:
@@ -19,8 +19,8 @@ def run(arguments: Namespace) -> int:
     from holdsup.report.columns import columns_of
     from holdsup.report.store import load_report
     from holdsup.report.tables import render_table
-    from holdsup.runner import run_claims
-    from holdsup.slurm import run_on_slurm
+    from holdsup.runs.runner import run_claims
+    from holdsup.runs.slurm import run_on_slurm
 
     if arguments.sbatch and not arguments.slurm:
         raise InputError("--sbatch is for jobs on a cluster: add --slurm")
@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> int:
 def list_claims(arguments: Namespace) -> int:
     from tabulate import tabulate
 
-    from holdsup.runner import run_claims
+    from holdsup.runs.runner import run_claims
 
     cases = run_claims({"collectonly": True, "suite": arguments.suite, "keyword": arguments.keyword}).cases
     claims = [{"id": c.claim.id, "kind": c.claim.kind, "statement": c.claim.statement} for c in cases]
@@ -63,7 +63,7 @@ def list_claims(arguments: Namespace) -> int:
 
 
 def new_suite(arguments: Namespace) -> int:
-    from holdsup.scaffold import write_suite
+    from holdsup.cli.scaffold import write_suite
 
     write_suite(Path(arguments.folder).expanduser())
     print(f"Wrote {arguments.folder}. Try it: holdsup run --model planted --suite {shlex.quote(arguments.folder)}")
@@ -83,7 +83,7 @@ def doctor(arguments: Namespace) -> int:
     from holdsup.loading import open_model
 
     model = open_model(arguments.model, arguments)
-    from holdsup.doctor import diagnose
+    from holdsup.cli.doctor import diagnose
 
     try:
         text, sound = diagnose(model)

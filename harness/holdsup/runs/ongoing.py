@@ -16,20 +16,20 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 import numpy as np
 
 from holdsup.cache import Cache
-from holdsup.discovery import path_to_repeat
-from holdsup.entries import Entry
 from holdsup.errors import InputError
-from holdsup.experiments import Experiments
 from holdsup.loading import open_model
-from holdsup.options import PAPER, Mode, Options
 from holdsup.report.format import FORMAT, Report, SuiteInfo
 from holdsup.report.merging import Part
 from holdsup.report.privacy import redact
 from holdsup.report.store import new_folder, require_writable
-from holdsup.robustness import DEFAULT, Variation
-from holdsup.settings import build_settings, parse_changes
+from holdsup.runs.entries import Entry
+from holdsup.runs.experiments import Experiments
+from holdsup.runs.options import PAPER, Mode, Options
+from holdsup.runs.robustness import DEFAULT, Variation
+from holdsup.runs.settings import build_settings, parse_changes
 from holdsup.stimuli import Stimuli
-from holdsup.suite import Settings, Suite
+from holdsup.suites.discovery import path_to_repeat
+from holdsup.suites.suite import Settings, Suite
 from holdsup.versions import hash_files, versions
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Declaring a suite and its claims; finding and importing suites."""
