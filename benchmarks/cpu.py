@@ -94,7 +94,7 @@ def measure(case: Case) -> dict[str, Any]:
         else (f"ours:{case.name}", f"peer_{case.peer}:{case.name}")
     )
     ours, theirs = (Side(name, case.work) for name in names)
-    operations = ours.operations()  # this also loads and checks the model, which the peer has done by now
+    operations = ours.operations()
     while len(theirs.seconds) < ROUNDS and sum(theirs.seconds) < ENOUGH_SECONDS:
         values = ours.time(), theirs.time()
     ours.time()

@@ -59,6 +59,7 @@ def _operations() -> int:
     def product(inputs: Any, weight: Any, *_: Any, **__: Any) -> int:
         return int(2 * np.prod(inputs) * weight[0])
 
+    _prepared[0]()  # loads the model and makes its checks, which are neither timed nor counted
     with FlopCounterMode(display=False, custom_mapping={torch.ops.mkldnn._linear_pointwise: product}) as counter:
         _prepared[0]()
     return int(counter.get_total_flops())
