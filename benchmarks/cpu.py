@@ -68,21 +68,21 @@ CASES = [
 ]
 
 
-def _varied(index: int, tolerance: float | None = None, **changes: Any) -> Case:
-    case = CASES[index]
-    return replace(case, work=replace(case.work, **changes), tolerance=tolerance or case.tolerance)
+def _varied(which: str, **changes: Any) -> Case:
+    case = next(case for case in CASES if case.name == which)
+    return replace(case, work=replace(case.work, **changes))
 
 
 OTHER_INPUTS = [
-    _varied(0, name=GPT2),
-    _varied(0, template=LONG, size=1),
-    _varied(4, template=LONG, size=200),
-    _varied(4, name=GPT2),
-    _varied(4, 0.06, name=LARGE, dtype="bfloat16", size=200),
-    _varied(4, size=20_000),
-    _varied(7, name=GPT2),
-    _varied(7, 0.06, name=LARGE, dtype="bfloat16"),
-    _varied(7, size=20_300),
+    _varied("patch_heads", name=GPT2),
+    _varied("patch_heads", template=LONG, size=1),
+    _varied("head_results", template=LONG, size=200),
+    _varied("head_results", name=GPT2),
+    _varied("head_results", name=LARGE, size=200),
+    _varied("head_results", size=20_000),
+    _varied("word_vectors", name=GPT2),
+    _varied("word_vectors", name=LARGE, size=500),
+    _varied("word_vectors", size=20_300),
 ]
 
 
@@ -135,8 +135,8 @@ def main() -> None:
         if case.name in (arguments.cases or [case.name]):
             rows.append(measure(case))
             print(*(f"{name}={value}" for name, value in rows[-1].items()), flush=True)
-    if arguments.out:
-        pd.DataFrame(rows).convert_dtypes().to_csv(arguments.out, index=False)
+            if arguments.out:  # after each case, so that a later one cannot lose it
+                pd.DataFrame(rows).convert_dtypes().to_csv(arguments.out, index=False)
 
 
 if __name__ == "__main__":
