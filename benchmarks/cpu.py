@@ -79,7 +79,6 @@ OTHER_INPUTS = [
     _varied("head_results", template=LONG, size=200),
     _varied("head_results", name=GPT2),
     _varied("head_results", name=LARGE, size=200),
-    _varied("head_results", size=20_000),
     _varied("word_vectors", name=GPT2),
     _varied("word_vectors", name=LARGE, size=500),
     _varied("word_vectors", size=20_300),
