@@ -15,7 +15,7 @@ import numpy as np
 
 from holdsup.arrays import Floats
 from holdsup.cache import Cache
-from holdsup.errors import InputError, is_machine_fault, one_line
+from holdsup.errors import InputError, one_line
 from holdsup.models import files
 from holdsup.models.sources import find
 from holdsup.models.tokenizer import Tokenizer
@@ -152,7 +152,7 @@ class Checkpoint:
             if "trust_remote_code" in str(error):
                 advice = "needs its own code: read that code, then pass --trust-remote-code"
                 raise InputError(f"{self.name} {advice}") from error
-            if part == "weights" and is_machine_fault(error):
+            if part == "weights" and "memory" in one_line(error).lower():
                 raise
             advice = "download or save the checkpoint again"
             raise InputError(f"cannot read the {part} of {self.name} ({one_line(error)}): {advice}") from error

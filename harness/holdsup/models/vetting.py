@@ -45,6 +45,7 @@ def load_tokenizer(location: str, **options: Any) -> Any:
 
 @quietly()
 def load_whole(name: str, location: str | None, kind: Any = AutoModelForCausalLM, **options: Any) -> Any:
+    options["use_kernels"] = False  # newer releases would fetch other code for some layers, and refuse the meta device
     # Sizes that differ are let through so that they are listed, and refused below by name.
     model, found = kind.from_pretrained(location, output_loading_info=True, ignore_mismatched_sizes=True, **options)
     # transformers fills these with random values, which would then be measured as findings.
