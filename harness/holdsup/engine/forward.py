@@ -105,7 +105,7 @@ def _call(net: Network, ids: Tensor, hooks: Hooks, prefix: PrefixCache | None, r
         if Shortcut.ONEDNN in net.shortcuts:
             for module, kernel in net.onednn_kernels.items():
                 stack.enter_context(_forward_replaced(module, kernel))
-        cache = {} if prefix is None else {"past_key_values": prefix}
+        cache = {} if prefix is None else {net.cache_keyword: prefix}
         return net.model(input_ids=ids, use_cache=prefix is not None, return_dict=True, **cache)
 
 

@@ -1,5 +1,6 @@
 """A loaded model, and the shortcuts that may be taken on it."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -72,6 +73,11 @@ class Network:
         with self.anatomy.blocks[0].register_forward_hook(lambda *call: outputs.append(call[-1])):
             self.model(torch.zeros(1, 1, dtype=torch.long, device=self.device), use_cache=False)
         return not isinstance(outputs[0], torch.Tensor)
+
+    @cached_property
+    def cache_keyword(self) -> str:
+        """transformers renamed it within the range of releases that we support."""
+        return "cache" if "cache" in inspect.signature(self.model.forward).parameters else "past_key_values"
 
     @cached_property
     def longest_prefixed(self) -> float:
