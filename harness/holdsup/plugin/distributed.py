@@ -4,7 +4,7 @@ from collections.abc import Generator, Mapping
 from typing import Any
 
 import pytest
-from xdist.scheduler import LoadScopeScheduling  # type: ignore[import-untyped]
+from xdist.scheduler import LoadScopeScheduling
 
 from holdsup.plugin.case import CASE
 from holdsup.plugin.session import ClaimSession
