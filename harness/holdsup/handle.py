@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from holdsup import engine
-from holdsup.errors import NotApplicable, one_line
-from holdsup.models.components import Head, Mlp
+from holdsup.errors import one_line
+from holdsup.models.components import Head, Mlp, all_heads
 from holdsup.models.tokenizer import Tokenizer
 from holdsup.models.weights import Weights
 from holdsup.report.format import CrossCheck, Health, ModelInfo
@@ -50,9 +50,7 @@ class Handle:
 
     @property
     def heads(self) -> list[Head]:
-        if not (count := self.weights.facts.heads_per_layer):
-            raise NotApplicable("the model has no attention heads")
-        return [Head(layer, head) for layer in range(self.layers) for head in range(count)]
+        return all_heads(self.layers, self.weights.facts.heads_per_layer)
 
     @property
     def mlps(self) -> list[Mlp]:

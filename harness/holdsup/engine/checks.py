@@ -4,7 +4,7 @@
 relies on it. Each returns an error, as a share of the largest value compared.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,7 +14,7 @@ from torch import Tensor
 
 from holdsup.arrays import Floats
 from holdsup.engine import edits, forward, heads, predict, read
-from holdsup.engine.batches import Edit, gather, hooks_of
+from holdsup.engine.batches import Edit, gather
 from holdsup.engine.network import Network
 from holdsup.engine.patch import patch
 from holdsup.engine.prefix import PrefixCache
@@ -22,7 +22,7 @@ from holdsup.engine.sites import Site
 from holdsup.engine.transfer import to_numpy
 from holdsup.errors import NotApplicable, is_machine_fault, one_line
 from holdsup.models.anatomy import weight_of
-from holdsup.models.components import Head, Key, Mlp, Query, Value
+from holdsup.models.components import Head, Key, Mlp, Query, Residual, Value
 from holdsup.models.hardware import TOLERANCE
 from holdsup.models.tokenizer import SLOT, Prompt, Tokenizer
 
@@ -212,9 +212,5 @@ def _own_logits(net: Network, prompt: Prompt) -> Floats:
     return to_numpy(net.model(torch.tensor([prompt.ids], device=net.device), use_cache=False).logits[0, -1])
 
 
-def _last_residual(net: Network, prompt: Prompt, block: int, changes: list[Edit] | None = None) -> Floats:
-    seen: list[Tensor] = []
-    batch = gather(net, [prompt], [0], None)
-    hooks = [*hooks_of(changes or [], batch), (Site("residual", block), lambda out: seen.append(out[:, -1].clone()))]
-    forward.visit(net, batch.ids, hooks, through=block)
-    return to_numpy(seen[0])
+def _last_residual(net: Network, prompt: Prompt, block: int, changes: Sequence[Edit] = ()) -> Floats:
+    return read.activations(net, [prompt], Residual(block + 1), lambda residual: residual[:, -1], changes)

@@ -39,7 +39,7 @@ def gradients(
     edits: Sequence[Edit] = (),
 ) -> Gradients:
     places = [locate(net.anatomy, component) for component in components]
-    longest = max((len(prompt.ids) for prompt in prompts), default=0)
+    longest = max(len(prompt.ids) for prompt in prompts)
     widths = {"embedding": net.model.get_input_embeddings().weight.shape[1]}
     sizes = {own.stop - own.start if own.stop else widths.get(site.kind, net.width) for site, own in places}
     if len(sizes) != 1:

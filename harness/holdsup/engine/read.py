@@ -98,7 +98,7 @@ def attention(net: Network, prompts: Sequence[Prompt], heads: Sequence[Head], ed
             rows = torch.stack([found[Site("pattern", layer)][:, head] for layer, head in heads])
             yield np.s_[:, batch.rows, : rows.shape[-1]], rows
 
-    return collect((len(heads), len(prompts), max((len(p.ids) for p in prompts), default=0)), parts())
+    return collect((len(heads), len(prompts), max(len(p.ids) for p in prompts)), parts())
 
 
 def _on_word(batch: Batch, activation: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from holdsup.errors import NotApplicable
-from holdsup.models.components import Head
+from holdsup.models.components import Head, all_heads
 
 _ATTENTION = ("self_attn", "attn", "attention", "self_attention")
 _PROJECTION = ("o_proj", "c_proj", "dense", "out_proj")
@@ -37,9 +37,7 @@ class Anatomy:
 
     @property
     def heads(self) -> list[Head]:
-        if not self.heads_per_layer:
-            raise NotApplicable("the model has no attention heads")
-        return [Head(i, head) for i in range(len(self.blocks)) for head in range(self.heads_per_layer)]
+        return all_heads(len(self.blocks), self.heads_per_layer)
 
     def attention(self, layer: int) -> nn.Module:
         return _child(self.blocks[layer], _ATTENTION, f"attention in layer {layer}")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from holdsup.errors import NotApplicable
+
 
 class Head(NamedTuple):
     """An attention head's output, z: its columns at the input of the output projection."""
@@ -45,6 +47,12 @@ class Value(HeadInput):
 
 
 Component = Head | Mlp | Residual | HeadInput
+
+
+def all_heads(layers: int, heads_per_layer: int) -> list[Head]:
+    if not heads_per_layer:
+        raise NotApplicable("the model has no attention heads")
+    return [Head(layer, head) for layer in range(layers) for head in range(heads_per_layer)]
 
 
 def label(component: Component) -> str:
